@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import av
 import numpy as np
@@ -19,9 +19,10 @@ from diarkit.formats.decoding import BLOCK, decode, stated_seconds, wav_fullness
 from diarkit.formats.sources import Source
 from diarkit.limits import MAX_CHANNELS, MAX_HOURS, MAX_RATE, MIN_RATE
 
-# Playlists would make the library open other files and addresses. Big WAV packets save Python calls, but are
-# slow to probe.
-DEMUXER_OPTIONS = {"protocol_whitelist": "none", "max_size": str(2 * BLOCK), "max_probe_packets": "1"}
+NO_PLAYLISTS = {"protocol_whitelist": "none"}  # They would make the library open other files and addresses.
+WAV_OPTIONS = {"max_size": str(2 * BLOCK), "max_probe_packets": "1"}  # Big packets save calls, but are slow to probe.
+# Before version 19, PyAV fails on a tag that is not UTF-8 unless told otherwise.
+ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 ECHO_SAMPLES = 4096
 LARGEST_SAMPLE = 1e12  # Floats may be scaled like 32-bit integers, but their power must not overflow.
 
@@ -134,18 +135,20 @@ def open_audio(source: Source | Audio) -> Iterator[Audio]:
             raise AudioError(f"{source}: is empty")
         fullness = wav_fullness(file)
         outgrown = fullness > 1.01  # as when a recorder dies before it has brought the header up to date
-        options = DEMUXER_OPTIONS | {"ignore_length": str(int(outgrown))}
+        file.seek(0)
+        is_wav = file.read(12)[8:] == b"WAVE"  # PyAV warns of options that the format does not take.
+        options = NO_PLAYLISTS | (WAV_OPTIONS | {"ignore_length": str(int(outgrown))} if is_wav else {})
         file.seek(0)
         try:
-            container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+            container = av.open(file, "r", container_options=options, **ANY_TAGS)
         except (av.FFmpegError, OSError):
             raise AudioError(f"{source}: not audio in a known format") from None
         with container:
             if not container.streams.audio or container.streams.audio[0].codec_context is None:
                 raise AudioError(f"{source}: has no audio track")
-            stream = container.streams.audio[0]
+            codec = container.streams.audio[0].codec_context
             blocks = decode(container, str(source), damaged=outgrown or fullness < 0.99)
-            yield Audio(str(source), stream.rate, stream.channels, blocks, stated_seconds(container))
+            yield Audio(str(source), codec.sample_rate, codec.channels, blocks, stated_seconds(container))
 
 
 def read_mono(source: Source, sample_rate: int, channel: int | None = None) -> Array:

@@ -36,8 +36,8 @@ def wav_fullness(file: IO[bytes]) -> float:
 
 def decode(container: InputContainer, name: str, damaged: bool) -> Iterator[Array]:
     """Yield float32 blocks of [samples, channels]."""
-    stream = container.streams.audio[0]
-    rate, layout, channels = stream.rate, stream.layout, stream.channels
+    codec = container.streams.audio[0].codec_context
+    rate, layout, channels = codec.sample_rate, codec.layout, codec.channels
     # Files joined end to end may change rate or layout on the way.
     for _, frames in groupby(_frames(container, name, damaged), lambda f: (f.format.name, f.layout.name, f.rate)):
         converter = av.AudioResampler("flt", layout, rate)
