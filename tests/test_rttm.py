@@ -148,3 +148,26 @@ def test_any_file_gives_sound_times_or_one_line(tmp_path_factory, read, line, da
         assert "\n" not in str(error)
     else:
         assert all(0 <= span[0] <= span[1] < 2e9 for spans in recordings.values() for span in spans)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf_16_with_a_byte_order_mark(tmp_path, encoding):
+    text = "\ufeff" + CLEAN.replace("call", "会议").replace("\n", "\r\n")
+    assert read_rttm(save(tmp_path, text.encode(encoding))) == {"会议": TURNS}
+
+
+def test_other_encodings_are_not_guessed(tmp_path):
+    with pytest.raises(DiarkitError, match="not UTF-8"):
+        read_rttm(save(tmp_path, CLEAN.replace("ann", "José").encode("cp1252")))
+
+
+@pytest.mark.parametrize("text", [CLEAN, CLEAN.rstrip()])
+@pytest.mark.parametrize("names", ["ann|bo", "ann", "bo"])
+def test_a_line_may_end_at_the_name(tmp_path, text, names):
+    assert read_rttm(save(tmp_path, re.sub(f"({names}) <NA> <NA>", r"\1", text))) == {"call": TURNS}
+
+
+@pytest.mark.parametrize("endings", [("Speaker 1", "Speaker 2"), ("ann", "Ann Lee"), ("ann", "<NA>"), ("ann", "")])
+def test_a_short_line_loses_no_speaker(tmp_path, endings):
+    with pytest.raises(DiarkitError, match="labels:2: "):
+        read_rttm(save(tmp_path, "".join(f"SPEAKER call 1 0 1 <NA> <NA> {name}\n" for name in endings)))

@@ -35,6 +35,7 @@ def read_reference(path: Path) -> tuple[dict[str, list[Turn]], Regions]:
     turns: dict[str, list[Turn]] = {}
     noscore: Regions = {}
     sources = _Sources()
+    lines: dict[Path, list[tuple[str, list[str]]]] = {}
     has_non_lex = False
     for file, place, fields in _records(path, ".rttm"):
         kind = fields[0].upper()
@@ -50,8 +51,11 @@ def read_reference(path: Path) -> tuple[dict[str, list[Turn]], Regions]:
         end = round(start + parse_seconds(duration, place), 9)  # So that 0.1 + 0.2 touches a turn starting at 0.3.
         if kind == "SPEAKER":
             turns.setdefault(recording, []).append(Turn(start, end, speaker))
+            lines.setdefault(file, []).append((place, fields))
         else:
             noscore.setdefault(recording, []).append((start, end))
+    for own in lines.values():
+        _check_names(own)
     sources.warn_of_channels(path)
     if has_non_lex:
         log.warning("%s: NON-LEX records are ignored; md-eval would leave their time unscored", path)
@@ -119,13 +123,30 @@ def _records(path: Path, suffix: str) -> Iterator[tuple[Path, str, list[str]]]:
 
 
 def _check_layout(fields: list[str], place: str) -> None:
-    if len(fields) < 9:
-        raise DiarkitError(f"{place}: {len(fields)} fields, but an RTTM line has 9 or 10")
-    # One space in a nine-field line gives a legal count, but moves the duration or half a name out of place.
-    spelling, confidence = fields[5], fields[8]
+    if len(fields) < 8:
+        raise DiarkitError(f"{place}: {len(fields)} fields, but an RTTM line has 8 to 10; the speaker is the eighth")
+    if fields[0].upper() == "SPEAKER" and fields[7:] == ["<NA>"]:
+        raise DiarkitError(f"{place}: the eighth field must name the speaker")
+    # One space in a short line gives a legal count, but moves the duration or half a name out of place.
+    spelling, confidence = fields[5], fields[8] if len(fields) > 8 else "<NA>"
     is_confidence = confidence.upper() in _NO_VALUE or _NUMBER.fullmatch(confidence)
     if len(fields) > 10 or _NUMBER.fullmatch(spelling) or not is_confidence:
         raise DiarkitError(f"{place}: the fields are out of place; if a recording or speaker name has a space, use _")
+
+
+def _check_names(lines: list[tuple[str, list[str]]]) -> None:
+    """A line may end at the speaker's name, so some mistakes show only beside the file's other lines."""
+    numbers: dict[str, str] = {}
+    for place, fields in lines:
+        if len(fields) == 9 and fields[8].isdecimal() and numbers.setdefault(fields[7], fields[8]) != fields[8]:
+            raise DiarkitError(
+                f"{place}: if '{fields[7]} {fields[8]}' is a name, use _ for its space; if not, add <NA>"
+            )
+    *others, (place, last) = lines
+    if len(last) == 8 and all(len(fields) > 8 for _, fields in others):
+        names = {fields[7] for _, fields in others}
+        if last[7] not in names and any(name.startswith(last[7]) for name in names):
+            raise DiarkitError(f"{place}: only this line has 8 fields, and '{last[7]}' looks cut off; if not, add <NA>")
 
 
 class _Sources:

@@ -16,10 +16,14 @@ log = logging.getLogger(__name__)
 
 
 def read_text(path: Path) -> str:
+    """UTF-8, or UTF-16 with a byte-order mark. Every line ends in a plain newline."""
+    import webencodings  # Not at the top: the launchers start on the standard library alone.
+
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
     except UnicodeDecodeError:
         raise DiarkitError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
