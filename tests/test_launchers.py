@@ -201,6 +201,18 @@ def is_unlocked(name):
     return True
 
 
+def test_a_users_slurm_filters_reach_neither_squeue_nor_scancel(tmp_path, monkeypatch):
+    for name in ("squeue", "scancel"):
+        (tmp_path / name).write_text('#!/bin/bash\necho "${!SQUEUE_@}${!SCANCEL_@}$SLURM_CLUSTERS" >"$0.saw"\n')
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    for name in ("SQUEUE_PARTITION", "SQUEUE_STATES", "SQUEUE_FORMAT2", "SCANCEL_STATE", "SLURM_CLUSTERS"):
+        monkeypatch.setenv(name, "other")
+    cluster.is_live(Path("dk0"), cluster.SCHEDULERS["slurm"])
+    cluster.cancel(Path("dk0"), cluster.SCHEDULERS["slurm"])
+    assert [file.read_text() for file in tmp_path.glob("*.saw")] == ["other\n"] * 2
+
+
 class TestGridEngine(AnyScheduler):
     launcher = "queue"
 

@@ -1,5 +1,6 @@
 """utils/slurm.sh on a real Slurm, which tests/slurm.sh starts."""
 
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -7,6 +8,9 @@ from pathlib import Path
 import pytest
 from conftest import needs_slurm
 from test_launchers import AnyScheduler, finish, hear_ctrl_c, launch, output, start, wait_until
+
+from diarkit.launch import cluster
+from diarkit.launch.submission import parse_submission
 
 pytestmark = [pytest.mark.slurm, needs_slurm]
 
@@ -67,3 +71,23 @@ class TestSlurm(AnyScheduler):
         assert launch("slurm", "a.log", "echo", "again") == (0, "")
         wait_until_gone(job)
         assert output("a.log") == ["again"]
+
+    def test_a_users_filters_hide_no_live_job(self, monkeypatch):
+        monkeypatch.setenv("SQUEUE_PARTITION", "other")
+        monkeypatch.setattr(cluster, "DISK_LAG", 0)
+        assert cluster.run_on_cluster(parse_submission(["a.log", "sleep", "3"]), "slurm") == {1: 0}
+
+    def test_a_users_filters_list_no_dead_job(self, monkeypatch):
+        monkeypatch.setenv("SQUEUE_STATES", "all")
+        assert "failed with status 1" in launch("slurm", "a.log", "false")[1]
+
+    def test_a_users_filters_spare_no_job_from_cancelling(self):
+        process = start("slurm", "JOB=1", "a.log", *FIRST_HANGS, env=os.environ | {"SCANCEL_STATE": "PENDING"})
+        job = hanging_job()
+        process.terminate()
+        finish(process)
+        wait_until_gone(job)
+
+    def test_the_default_array_ends_at_1000(self):
+        assert launch("slurm", "JOB=1000", "a.log", "true") == (0, "")
+        assert "Invalid job array specification" in launch("slurm", "JOB=1001", "a.log", "true")[1]

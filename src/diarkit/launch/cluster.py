@@ -103,7 +103,7 @@ def read_statuses(folder: Path) -> Statuses:
 
 
 def is_live(folder: Path, scheduler: Scheduler) -> bool:
-    listing = shell(scheduler.list_command.format(name=folder.name))
+    listing = ask(scheduler, scheduler.list_command.format(name=folder.name))
     if listing.returncode:  # A busy scheduler's silence says nothing about the jobs.
         logger.warning("cannot list the queue; still waiting: %s", complaint(listing))
         return True
@@ -111,7 +111,7 @@ def is_live(folder: Path, scheduler: Scheduler) -> bool:
 
 
 def cancel(folder: Path, scheduler: Scheduler) -> None:
-    shell(scheduler.cancel_command.format(name=shlex.quote(folder.name)))
+    ask(scheduler, scheduler.cancel_command.format(name=shlex.quote(folder.name)))
 
 
 def copy_scheduler_messages(jobs: list[Job], folder: Path) -> None:
@@ -123,8 +123,14 @@ def copy_scheduler_messages(jobs: list[Job], folder: Path) -> None:
                 log.write(messages.read_bytes())
 
 
-def shell(command: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(["bash", "-c", command], cwd=cwd, capture_output=True, text=True, errors="replace")
+def ask(scheduler: Scheduler, command: str) -> subprocess.CompletedProcess[str]:
+    """Run a command about our own array, without the filters that a user has set for their own use of it."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith(scheduler.user_defaults)}
+    return shell(command, env=kept)
+
+
+def shell(command: str, cwd: Path | None = None, env: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(["bash", "-c", command], cwd=cwd, env=env, capture_output=True, text=True, errors="replace")
 
 
 def complaint(process: subprocess.CompletedProcess[str]) -> str:

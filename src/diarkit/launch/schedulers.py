@@ -15,6 +15,7 @@ class Scheduler(NamedTuple):
     list_command: str
     live_pattern: str  # Found in that list while any job of the array may still run.
     cancel_command: str
+    user_defaults: tuple[str, ...] = ()  # Variables that start so would change which jobs those commands see.
 
 
 SCHEDULERS = {
@@ -26,6 +27,8 @@ SCHEDULERS = {
         list_command="squeue --all --noheader --name={name} --format=%j",
         live_pattern="{name}",
         cancel_command="scancel --name={name}",
+        # SLURM_CONF and SLURM_CLUSTERS stay: sbatch obeys them too.
+        user_defaults=("SQUEUE_", "SCANCEL_"),
     ),
     "queue": Scheduler(
         array_flags="-N {name} -cwd -j y -o {output} -t {first}-{last}",
