@@ -3,7 +3,8 @@
 
 Tabs, commas or semicolons separate the columns. Its header names them: `client_id` or
 `speaker`; `path` or `file`; and, where a clip is only part of its file, `start` and `end`
-(or `duration`) in seconds.
+(or `duration`) in seconds. Names such as `begin`, `stop`, `Start Time (s)` and `end_ms` are
+understood, and so are decimal commas. Any other column of numbers gets a message.
 
 example:
   local/prepare_clips.py cv/en/validated.tsv data/train --audio cv/en/clips

@@ -2,48 +2,67 @@
 
 import csv
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 from diarkit.errors import DiarkitError
+from diarkit.formats.clip_times import ClipTimes, Row
 from diarkit.formats.preparation import SpeakerClip
-from diarkit.formats.text import parse_seconds, read_text
+from diarkit.formats.text import read_text
 
-SYNONYMS = {"client_id": "speaker", "path": "file", "start_time": "start", "end_time": "end"}
+SYNONYMS = {"client_id": "speaker", "path": "file"}
+MOST_TITLE_LINES = 20
 
 
 def read_clip_table(path: Path, audio: Path) -> Iterator[SpeakerClip]:
-    for place, cells in _rows(path):
-        if not cells.get("speaker") or not cells.get("file"):
-            raise DiarkitError(f"{place}: the speaker or the file is missing")
-        file = audio / cells["file"]
-        if not file.exists():
-            raise DiarkitError(f"{place}: {file} does not exist")
-        start = parse_seconds(cells.get("start") or "0", place)
-        end = parse_seconds(cells["end"], place) if cells.get("end") else None
-        if end is None and cells.get("start") and cells.get("duration"):
-            end = start + parse_seconds(cells["duration"], place)
-        if end is not None and end <= start:
-            raise DiarkitError(f"{place}: the clip does not end after its start")
-        yield SpeakerClip(cells["speaker"], file, start, end)
-
-
-def _rows(path: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """Yield each row's place, and its cells by column."""
     lines = read_text(path).split("\n")
-    delimiter = max("\t,;", key=lines[0].count)
+    top, delimiter = _find_header(path, lines)
+    header = next(_rows(path, lines, top, delimiter))
+    names = _names(header.cells)
+    for name in ("speaker", "file"):
+        if names.count(name) != 1:
+            raise DiarkitError(f"{header.place}: exactly one column must give the {name}")
+    speaker, file = names.index("speaker"), names.index("file")
+
+    def body() -> Iterator[Row]:
+        for place, cells in islice(_rows(path, lines, top, delimiter), 1, None):
+            if cells != header.cells:  # Joined tables repeat it.
+                yield Row(place, cells + [""] * (len(names) - len(cells)))
+
+    times = ClipTimes(header, body(), speaker, file, delimiter)
+    for row in body():
+        if not row.cells[speaker] or not row.cells[file]:
+            raise DiarkitError(f"{row.place}: the speaker or the file is missing")
+        clip = audio / row.cells[file]
+        if not clip.exists():
+            raise DiarkitError(f"{row.place}: {clip} does not exist")
+        yield SpeakerClip(row.cells[speaker], clip, *times.span(row))
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
+    """The header's index and delimiter. A title, or Excel's `sep=;`, may stand above it."""
+    for index, line in enumerate(lines[: MOST_TITLE_LINES + 1]):
+        delimiter = max("\t,;", key=line.count)
+        if {"speaker", "file"} <= set(_names([_unquoted(cell.strip()) for cell in line.split(delimiter)])):
+            return index, delimiter
+    raise DiarkitError(f"{path}:1: needs a `speaker` or `client_id` column, and a `file` or `path` column")
+
+
+def _names(header: list[str]) -> list[str]:
+    return [SYNONYMS.get(name.lower(), name.lower()) for name in header]
+
+
+def _rows(path: Path, lines: list[str], top: int, delimiter: str) -> Iterator[Row]:
+    """The rows from the header on, without the empty ones."""
     # Common Voice does not quote its sentences, though they may start with a quotation mark.
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=None if delimiter == "\t" else '"', strict=True)
-    rows = ([_unquoted(cell.strip()) for cell in row] for row in reader)
+    quote = None if delimiter == "\t" else '"'
+    reader = csv.reader(lines[top:], delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     try:
-        header = [SYNONYMS.get(name.lower(), name.lower()) for name in next(rows)]
-        if not {"speaker", "file"} <= set(header):
-            raise DiarkitError(f"{path}:1: needs a `speaker` or `client_id` column, and a `file` or `path` column")
-        if "start" in header and not {"end", "duration"} & set(header):
-            raise DiarkitError(f"{path}:1: a `start` column needs an `end` or a `duration` column")
-        for row in filter(any, rows):
-            yield f"{path}:{reader.line_num}", dict(zip(header, row, strict=False))
+        for row in reader:
+            if any(cells := [_unquoted(cell.strip()) for cell in row]):
+                yield Row(f"{path}:{top + reader.line_num}", cells)
     except csv.Error as error:
-        raise DiarkitError(f"{path}:{reader.line_num}: {error}; is a quotation mark left open?") from None
+        raise DiarkitError(f"{path}:{top + reader.line_num}: {error}; is a quotation mark left open?") from None
 
 
 def _unquoted(cell: str) -> str:
