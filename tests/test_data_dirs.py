@@ -5,6 +5,7 @@ import shutil
 import sys
 from contextlib import suppress
 
+import kaldiio
 import numpy as np
 import pytest
 import soundfile
@@ -15,10 +16,12 @@ from hypothesis import strategies as st
 from diarkit import DiarkitError, Turn
 from diarkit.formats.clip_table import read_clip_table
 from diarkit.formats.corpus import read_labelled
-from diarkit.formats.datadir import Segment, read_data_dir
+from diarkit.formats.datadir import DataDir, Segment, read_data_dir, write_data_dir
 from diarkit.formats.datadir_tools import problems
+from diarkit.formats.preparation import SpeakerClip, as_segments, write_speaker_data
 from diarkit.formats.rttm import format_rttm, read_rttm
 from diarkit.pipeline.config import load_settings
+from diarkit.recipe.sources import audio_keys, format_durations, read_anchored
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -268,7 +271,7 @@ def test_clip_tables_as_spreadsheets_save_them(tmp_path, text):
     ("text", "cause"),
     [
         ("speaker,file\nann,a.wav\nbo,a.wav\n", "listed for two speakers"),
-        ("speaker,file,start,stop\nann,a.wav,1,2\n", "needs an `end`"),
+        ("speaker,file,start,bis\nann,a.wav,1,2\n", "needs an `end`"),
         ('speaker,file,notes\nann,a.wav,"loud\nbo,a.wav,\n', "quotation mark"),
         ("speaker,file\nann,b.wav\n", "table:2: b.wav does not exist"),
     ],
@@ -295,3 +298,129 @@ def test_accents_match_however_they_are_spelt(tmp_path, truth):
     data = make(tmp_path / "data", wav_scp=f"{name} {name}.opus\n", segments=f"a {name} 0 1\n", rttm=labels)
     for corpus, found in map(read_labelled, (tmp_path, data)):
         assert list(corpus.sources) == list(found.turns) == ["José"] and corpus.sources["José"].exists()
+
+
+def clip_spans(folder, header, *rows, delimiter=",", encoding="utf-8"):
+    (folder / "a.wav").touch()
+    lines = [f"speaker|file|{header}", *(f"ann|a.wav|{row}" for row in rows)]
+    (folder / "table").write_text("\n".join(lines).replace("|", delimiter), encoding)
+    return [clip[2:] for clip in read_clip_table(folder / "table", folder)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("begin|end", "1.5|4", {}),
+        ("Begin Time (s)|stopTime", "1.5|4", {}),
+        ("starttime|ENDTIME", "1.5|4", {}),
+        ("onset|offset", "1.5|4", {}),
+        ("offset|duration", "1.5|2.5", {}),
+        ("start_ms|duration[ms]", "1500|2500", {}),
+        ("start|end", '"1,5"|4', {}),
+        ("start|end", "1,5|4", {"delimiter": ";"}),
+        ("start|end", "1,500|4,000", {"delimiter": ";"}),
+        ("start|end", "1,500|4,0", {"delimiter": "\t"}),
+        ("start|end", "1.5|4", {"encoding": "utf-16"}),
+    ],
+)
+def test_clip_times_however_they_are_headed_and_spelt(tmp_path, caplog, header, row, options):
+    assert clip_spans(tmp_path, header, row, **options) == [(1.5, 4)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "delimiter", "cause"),
+    [
+        ("anfang|end", "1|4", ",", "`anfang` may hold times"),
+        ("von|bis", "0:01|0:04", ",", "`von`, `bis` may hold times"),
+        ("start_sample|end_sample", "8000|16000", ",", "may hold times"),
+        ("start_iso|end", "PT1S|4", ",", "`start_iso` may hold times"),
+        ("start|end", "|4", ",", "an end but no start"),
+        ("start|begin|end", "1|2|4", ",", "mean the same"),
+        ("start|end", "1,5|3,5", ",", "more cells than the header"),
+        ("start|end", "987|1,234", "\t", "table:2: '1,234' is ambiguous"),
+        ("start|end", "987|1.234", ";", "'1.234' is ambiguous"),
+        ("start|end", "0,5|1.234", ";", "'1.234' is ambiguous"),
+    ],
+)
+def test_unclear_clip_times_are_refused(tmp_path, header, row, delimiter, cause):
+    with pytest.raises(DiarkitError, match=cause):
+        clip_spans(tmp_path, header, row, delimiter=delimiter)
+
+
+@pytest.mark.parametrize("name", ["duration", "position"])
+def test_unused_numbers_in_a_clip_table_are_mentioned(tmp_path, caplog, name):
+    assert clip_spans(tmp_path, f"{name}|up_votes|down_votes", "2.5|0|2") == [(0, None)]
+    assert f"`{name}`" in caplog.text and "votes" not in caplog.text
+
+
+def test_wav_scp_may_point_into_an_archive(tmp_path):
+    data = make(tmp_path / "data", utt2spk="a a\nb b\n", spk2utt="a a\nb b\n")
+    waves = {"a": (8000, np.ones(8000, np.int16)), "b": (8000, np.ones(16000, np.int16))}
+    kaldiio.save_ark("wav.ark", waves, scp="data/wav.scp")
+    assert not list(problems(data))
+    anchored = read_anchored(data)
+    write_data_dir(tmp_path / "copy", anchored)
+    assert (tmp_path / "copy/wav.scp").read_text().startswith(f"a {tmp_path}/wav.ark:2\n")
+    assert format_durations(anchored.sources, None) == "a 1.000\nb 2.000\n"
+    keys = audio_keys(anchored.sources)
+    kaldiio.save_ark("wav.ark", {"a": waves["a"]})
+    assert audio_keys(anchored.sources)["a"] != keys["a"] != keys["b"]
+    assert "wav.scp:2: wav.ark ends before byte" in next(problems(data))
+    (tmp_path / "wav.ark:2").touch()
+    assert read_anchored(data).sources["a"] == tmp_path / "wav.ark:2"
+
+
+def test_fix_keeps_every_table_in_step(tmp_path):
+    kept = {
+        "utt2dur": "a1 5\nb1 2.500\n",
+        "utt2num_frames": "a1 500\nb1 250\n",
+        "text": "a1 hello  there\nb1\n",
+        "feats.scp": "a1 f.ark:3\nb1 f.ark:9\n",
+        "spk2gender": "ann f\nbo m\n",
+        "reco2file_and_channel": "a a A\nb b B\n",
+        "utt2room": "a1 hall\n",
+    }
+    stale = {"spk2gender": "cy m\n", "reco2file_and_channel": "c c A\n"}
+    tables = {name: stale.get(name, "c1 5\n") + text for name, text in kept.items()}
+    data = make(
+        tmp_path / "data",
+        wav_scp=f"a {DEMO}\nb {DEMO}\n",
+        segments="a1 a 0 5\nb1 b 1 3.5\nb2 b 4 5\nc1 c 0 5\n",
+        utt2spk="a1 ann\nb1 bo\nb2 bo\nc1 cy\n",
+        **tables | {"utt2dur": "a1 5\nc1 5\n"},
+    )
+    assert "lacks 1 utterances, such as 'b2'" in script("utils/data_dir.py", "fix", data).stderr
+    assert {name: (data / name).read_text() for name in kept} == kept
+    assert next(data.glob(".backup.*/text")).read_text() == tables["text"]
+    for name, text in tables.items():
+        (data / name).write_text(text)
+        assert any(f"{name}:1: " in problem and "of this directory" in problem for problem in problems(data))
+    (data / "utt2dur").write_text("a1 0\n")
+    assert {f"{data}/utt2dur:1: '0' is not a duration above 0", f"{data}/utt2dur: has no line for 'b1'"} <= set(
+        problems(data)
+    )
+
+
+@given(st.sets(st.text("!(-0a", max_size=4).map("call".__add__), min_size=1))
+def test_any_ids_give_a_sorted_utt2spk(tmp_path_factory, names):
+    folder = tmp_path_factory.mktemp("ids")
+    segments = as_segments({name: [(0, 1), (1, 2)] for name in names}, names)
+    write_data_dir(folder / "calls", DataDir(dict.fromkeys(names, DEMO), segments))
+    write_speaker_data(folder / "clips", (SpeakerClip(name, DEMO, 0, 1) for name in names))
+    assert len(segments) == 2 * len(names)
+    assert not [*problems(folder / "calls"), *problems(folder / "clips")]
+
+
+def test_ids_that_sort_well_stay_plain():
+    names = ["Q&A", "call", "call-01", "call.b", "talk(1)"]
+    assert list(as_segments({name: [(0, 1)] for name in names}, names)) == [f"{name}--0000000" for name in names]
+
+
+def test_an_experiments_utt2spk_is_sorted_across_jobs(tmp_path, demo):
+    soundfile.write("call.wav", demo[:80000], 16000)
+    make(tmp_path / "data", wav_scp="call call.wav\ncall(1) call.wav\n")
+    recipe("--data", "data", "--nj", 2, "--stop-stage", 3)
+    rows = [line.split() for line in (tmp_path / "exp/data_default/03_changes/utt2spk").read_text().splitlines()]
+    assert rows == sorted(rows) == sorted(rows, key=lambda row: row[::-1])
+    assert {speaker for _, speaker in rows} == {"call", "call(1)"}

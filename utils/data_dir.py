@@ -18,8 +18,9 @@ from diarkit.commands.script import script_parser
 from diarkit.errors import DiarkitError, raise_failures, reporting_to_stderr
 from diarkit.formats import datadir_tools as tools
 from diarkit.formats.audio import count_seconds
-from diarkit.formats.datadir import format_table, parse_word, read_data_dir, read_table, write_data_dir
+from diarkit.formats.datadir import DataDir, Segment, read_data_dir, write_data_dir
 from diarkit.formats.preparation import require_new
+from diarkit.formats.side_tables import SideTable, read_side_tables
 from diarkit.formats.text import read_lines, write_text
 
 log = logging.getLogger("diarkit")
@@ -33,27 +34,37 @@ def validate(arguments: argparse.Namespace) -> None:
 def fix(arguments: argparse.Namespace) -> None:
     """Sort and tidy the tables, and drop entries that have no match. The old tables are kept in a backup folder."""
     folder = arguments.data
-    old = read_data_dir(folder)
-    data = tools.subset(old, old.sources)
+    old, side_tables = read_data_dir(folder), read_side_tables(folder)
+    data = tools.matched(old, side_tables)
     if not data.sources:
         raise DiarkitError(f"{folder}: nothing in wav.scp has a match in the other tables, so nothing would be left")
     for key, segment in (data.segments or {}).items():
         if segment.end is None:
             data.segments[key] = segment._replace(end=count_seconds(data.sources[segment.recording]))
-    durations = read_table(folder / "reco2dur", parse_word) if (folder / "reco2dur").exists() else {}
+    for table in side_tables:
+        if table.holds_durations:
+            fill_durations(table, data)
 
     backup = tempfile.mkdtemp(prefix=".backup.", dir=folder)
-    for name in (name for name in tools.TABLES if (folder / name).exists()):
-        shutil.copy(folder / name, backup)
+    for path in [folder / name for name in tools.TABLES] + [table.path for table in side_tables]:
+        if path.exists():
+            shutil.copy(path, backup)
     write_data_dir(folder, data)
-    if durations:
-        write_text(folder / "reco2dur", format_table({key: durations[key] for key in data.sources if key in durations}))
+    for table in side_tables:
+        write_text(table.path, table.format(data))
     kept = (
         f"{len(data.sources)} of {len(old.sources)} recordings, "
         f"{len(data.utterances())} of {len(old.utterances())} utterances"
     )
     log.info("%s: kept %s; the old tables are in %s", folder, kept, backup)
     validate(arguments)
+
+
+def fill_durations(table: SideTable, data: DataDir) -> None:
+    spans = data.utterances() if table.kind == "utt" else {key: Segment(key, 0, None) for key in data.sources}
+    for key, (recording, start, end) in spans.items():
+        if not table.is_sound(key):
+            table.values[key] = f"{(end or count_seconds(data.sources[recording])) - start:.3f}"
 
 
 def subset(arguments: argparse.Namespace) -> None:

@@ -1,13 +1,14 @@
 """Kaldi data directories: tables of a key and a value a line."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from diarkit.errors import DiarkitError
-from diarkit.formats.sources import Pipe, Source
+from diarkit.formats.sources import ArchiveEntry, Pipe, Source
 from diarkit.formats.text import composed, parse_seconds, read_lines, write_text
 
 Value = TypeVar("Value")
@@ -68,7 +69,18 @@ def parse_source(text: str, place: str) -> Source:
         return Pipe(text[:-1].strip())
     if "\0" in text:
         raise DiarkitError(f"{place}: the path holds a null character")
-    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+    path = Path(text).expanduser() if text.startswith("~/") else Path(text)
+    entry = re.fullmatch(r"(.+):([0-9]{1,18})", str(path))
+    if entry and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long.)
+        return ArchiveEntry(Path(entry[1]), int(entry[2]))
+    return path
+
+
+def file_of(source: Source) -> Path | None:
+    """The file that holds the audio. A pipe has none."""
+    if isinstance(source, Pipe):
+        return None
+    return source.file if isinstance(source, ArchiveEntry) else source
 
 
 def parse_word(text: str, place: str) -> str:
@@ -110,6 +122,21 @@ def read_data_dir(folder: Path) -> DataDir:
     return DataDir(sources, segments, speakers, optional("reco2num_spk", parse_count))
 
 
+def utterance_prefixes(speakers: Iterable[str]) -> dict[str, str]:
+    """How each speaker's utterance ids start, before their digits, so that they sort as the speakers do.
+
+    Kaldi requires that of `utt2spk`. Two dashes put `call` before `call-01`. Where they fail, as beside `call(1)`,
+    they follow as many `!` as it takes: no printable character sorts earlier.
+    """
+    prefixes: dict[str, str] = {}
+    following = ""
+    for speaker in sorted(set(speakers), reverse=True):
+        candidates = (f"{speaker}{'!' * count}--" for count in range(len(following)))
+        fitting = (prefix for prefix in candidates if f"{prefix}:" <= following)  # The colon sorts just after 9.
+        following = prefixes[speaker] = next(fitting, f"{speaker}--")
+    return prefixes
+
+
 def speaker_tables(speakers: Mapping[str, str]) -> dict[str, str]:
     """The text of `utt2spk` and of its inverse."""
     utterances: dict[str, list[str]] = {}
@@ -122,7 +149,7 @@ def speaker_tables(speakers: Mapping[str, str]) -> dict[str, str]:
 def write_data_dir(folder: Path, data: DataDir) -> None:
     """An utterance with no speaker gets its recording's id, as is usual in diarization."""
     for source in data.sources.values():
-        if isinstance(source, Path) and re.search(r"[\r\n\ud800-\udfff]|[\s|]$", str(source)):
+        if file_of(source) and re.search(r"[\r\n\ud800-\udfff]|[\s|]$", str(source)):
             raise DiarkitError(f"{str(source)!r}: this path cannot stand on a UTF-8 line of wav.scp; rename it")
     utterances = data.utterances()
     tables = speaker_tables({key: data.speakers.get(key, segment.recording) for key, segment in utterances.items()})

@@ -1,5 +1,7 @@
 """Checking, repairing, dividing and joining data directories."""
 
+import codecs
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,10 +10,14 @@ from typing import Any, Self
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.corpus import Labels, read_labels
-from diarkit.formats.datadir import DataDir, read_data_dir, read_entries, write_data_dir
+from diarkit.formats.datadir import DataDir, file_of, read_data_dir, read_entries, write_data_dir
 from diarkit.formats.preparation import write_labels
+from diarkit.formats.side_tables import SideTable, read_side_tables
+from diarkit.formats.sources import ArchiveEntry
 
-TABLES = ("wav.scp", "segments", "utt2spk", "spk2utt", "reco2num_spk", "reco2dur")
+TABLES = ("wav.scp", "segments", "utt2spk", "spk2utt", "reco2num_spk")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -31,13 +37,13 @@ class LabelledData:
         write_labels(folder, self.labels, self.data.sources)
 
 
-def subset(data: DataDir, recordings: Collection[str]) -> DataDir:
+def subset(data: DataDir, recordings: Collection[str], without: Collection[str] = ()) -> DataDir:
     """These recordings, and nothing that refers to others. Where there are speakers, an utterance needs one."""
     sources = {key: source for key, source in data.sources.items() if key in recordings}
     utterances = {
         key: segment
         for key, segment in data.utterances().items()
-        if segment.recording in sources and (key in data.speakers or not data.speakers)
+        if segment.recording in sources and (key in data.speakers or not data.speakers) and key not in without
     }
     return DataDir(
         {key: sources[key] for key in {segment.recording for segment in utterances.values()}},
@@ -45,6 +51,16 @@ def subset(data: DataDir, recordings: Collection[str]) -> DataDir:
         {key: speaker for key, speaker in data.speakers.items() if key in utterances},
         {key: count for key, count in data.speaker_counts.items() if key in sources},
     )
+
+
+def matched(data: DataDir, tables: Sequence[SideTable]) -> DataDir:
+    """The utterances that every table knows, as Kaldi's fix_data_dir.sh keeps them. Durations can be measured."""
+    data = subset(data, data.sources)
+    for table in tables:
+        if not table.holds_durations and (lacking := table.uncovered(data)):
+            log.warning("%s: lacks %d utterances, such as '%s'; dropping them", table.path, len(lacking), min(lacking))
+            data = subset(data, data.sources, without=lacking)
+    return data
 
 
 def combine(folders: Sequence[Path]) -> LabelledData:
@@ -71,13 +87,18 @@ def problems(folder: Path) -> Iterator[str]:
         path = folder / name
         entries = list(read_entries(path))
         places[name] = {key: place for place, key, _ in entries}
-        yield from _layout_problems(path, entries)
+        yield from _layout_problems(path, [(place, key) for place, key, _ in entries])
+    for table in read_side_tables(folder):
+        yield from _layout_problems(table.path, table.places)
+        yield from table.problems(data)
 
     utterances = data.utterances()
     segmented = {segment.recording for segment in utterances.values()}
     for key, source in data.sources.items():
-        if isinstance(source, Path) and not source.exists():
-            yield f"{places['wav.scp'][key]}: {source} does not exist"
+        if (file := file_of(source)) and not file.exists():
+            yield f"{places['wav.scp'][key]}: {file} does not exist"
+        elif file and isinstance(source, ArchiveEntry) and source.offset >= file.stat().st_size:
+            yield f"{places['wav.scp'][key]}: {file} ends before byte {source.offset}"
         if key not in segmented:
             yield f"{places['wav.scp'][key]}: '{key}' has no segments"
     for key, segment in (data.segments or {}).items():
@@ -96,11 +117,13 @@ def problems(folder: Path) -> Iterator[str]:
         yield f"{folder / 'utt2spk'}: is missing"
 
 
-def _layout_problems(path: Path, entries: list[tuple[str, str, str]]) -> Iterator[str]:
+def _layout_problems(path: Path, entries: list[tuple[str, str]]) -> Iterator[str]:
     content = path.read_bytes()
-    if b"\r" in content or b"\xef\xbb\xbf" in content or content.count(b"\n") != len(entries):
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        yield f"{path}: is UTF-16, which Kaldi cannot read"
+    elif b"\r" in content or codecs.BOM_UTF8 in content or content.count(b"\n") != len(entries):
         yield f"{path}: needs plain lines: no CR, byte-order mark, blank line or comment, and a newline at the end"
-    for (_, before, _), (place, key, _) in pairwise(entries):
+    for (_, before), (place, key) in pairwise(entries):
         if key <= before:
             yield f"{place}: '{key}' is repeated or out of order"
             return

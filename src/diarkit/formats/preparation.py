@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.corpus import Labels, Speech
-from diarkit.formats.datadir import DataDir, Segment, write_data_dir
+from diarkit.formats.datadir import DataDir, Segment, utterance_prefixes, write_data_dir
 from diarkit.formats.rttm import format_noscore, format_rttm, format_uem
 from diarkit.formats.sources import Source, audio_files, recording_of, to_id
 from diarkit.formats.text import write_text
@@ -26,11 +26,13 @@ def write_speaker_data(folder: Path, clips: Iterable[SpeakerClip]) -> DataDir:
     data, segments = DataDir({}), {}
     recordings: dict[Path, str] = {}
     names: dict[str, str] = {}
+    clips = list(clips)
+    prefixes = utterance_prefixes(map(to_id, {clip.speaker for clip in clips}))
     for number, clip in enumerate(clips):
         speaker = to_id(clip.speaker)
         if names.setdefault(speaker, clip.speaker) != clip.speaker:
             raise DiarkitError(f"{clip.file}: '{clip.speaker}' and '{names[speaker]}' would get one id; rename one")
-        utterance = f"{speaker}--{number:07d}"
+        utterance = f"{prefixes[speaker]}{number:07d}"
         recording = recordings.setdefault(clip.file, utterance)
         if recording != utterance and not (clip.start or clip.end) and data.speakers[recording] != speaker:
             raise DiarkitError(f"{clip.file}: is listed for two speakers, so each clip needs a start and an end")
@@ -68,8 +70,8 @@ def write_labels(folder: Path, labels: Labels, recordings: Iterable[str], prefix
 
 def as_segments(speech: Speech, recordings: Iterable[str]) -> dict[str, Segment]:
     return {
-        f"{recording}--{index:07d}": Segment(recording, start, end)
-        for recording in recordings
+        f"{prefix}{index:07d}": Segment(recording, start, end)
+        for recording, prefix in sorted(utterance_prefixes(recordings).items())
         for index, (start, end) in enumerate(speech.get(recording, ()))
         if end is None or round(end, 3) > round(start, 3)
     }

@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from diarkit.errors import AudioError
-from diarkit.formats.datadir import DataDir, format_table, read_data_dir, read_table
-from diarkit.formats.sources import Source
+from diarkit.formats.datadir import DataDir, file_of, format_table, read_data_dir, read_table
+from diarkit.formats.sources import ArchiveEntry, Source
 from diarkit.formats.text import parse_seconds
 from diarkit.recipe.stamps import content_key, key_of, status_key
 
@@ -23,15 +23,20 @@ def read_anchored(folder: Path) -> DataDir:
 
 
 def anchored(sources: Mapping[str, Source]) -> dict[str, Source]:
-    return {key: path.absolute() if isinstance(path, Path) else path for key, path in sources.items()}
+    def anchor(source: Source) -> Source:
+        if isinstance(source, ArchiveEntry):
+            return ArchiveEntry(source.file.absolute(), source.offset)
+        return source.absolute() if isinstance(source, Path) else source
+
+    return {key: anchor(source) for key, source in sources.items()}
 
 
 def audio_keys(sources: Mapping[str, Source]) -> dict[str, str]:
     """A key for each recording that changes with its audio. For a pipe, that is every file that it names."""
 
     def files(source: Source) -> list[Path]:
-        if isinstance(source, Path):
-            return [source]
+        if file := file_of(source):
+            return [file]
         words = (single or double or bare.replace("\\", "") for single, double, bare in SHELL_WORD.findall(str(source)))
         expanded = (name for word in words for name in {word, os.path.expanduser(os.path.expandvars(word))})  # noqa: PTH111
         return sorted(Path(name) for name in expanded if os.path.isfile(name))  # noqa: PTH113
@@ -50,7 +55,7 @@ def format_durations(sources: Mapping[str, Source], known: Path | None) -> str:
     listed = read_table(known, parse_seconds) if known and known.exists() else {}
     durations = {recording: listed[recording] for recording in sources if recording in listed}
     for recording, source in sources.items():
-        if recording not in durations and isinstance(source, Path) and source.is_file():
+        if recording not in durations and (file := file_of(source)) and file.is_file():
             with suppress(AudioError), open_audio(source) as audio:  # Stage 1 reports what is unreadable.
                 durations[recording] = audio.stated_seconds or 0
     return format_table({recording: f"{seconds:.3f}" for recording, seconds in durations.items() if seconds >= 0.001})

@@ -1,18 +1,22 @@
 """A job's outputs: each recording's products in, Kaldi tables and archives out."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from diarkit.arrays import FRAME_RATE, Spans
 from diarkit.formats import archive
+from diarkit.formats.datadir import utterance_prefixes
 from diarkit.formats.text import write_text
 from diarkit.pipeline.stages import Products
 from diarkit.recipe.products import FILES
 
 
 class Writer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, recordings: Iterable[str] = ()) -> None:
+        """`recordings` are the whole experiment's, since segment ids must sort with those of the other jobs."""
         self.folder = folder
+        self.prefixes = utterance_prefixes(recordings)
         self.lines: dict[str, list[str]] = defaultdict(list)
 
     def add(self, recording: str, products: Products, segment_ids: list[str]) -> None:
@@ -29,8 +33,8 @@ class Writer:
                 self._add_spans(recording, product, value)
 
     def _add_spans(self, recording: str, product: str, spans: Spans) -> None:
-        # Two dashes, so that the segments of `call` sort before those of `call-01`, as Kaldi requires.
-        rows = {f"{recording}--{start:07d}-{end:07d}": (start, end) for start, end in spans.tolist()}
+        prefix = self.prefixes.get(recording, f"{recording}--")
+        rows = {f"{prefix}{start:07d}-{end:07d}": (start, end) for start, end in spans.tolist()}
         self.lines[FILES[product][0]] += [
             f"{key} {recording} {start / FRAME_RATE:.2f} {end / FRAME_RATE:.2f}" for key, (start, end) in rows.items()
         ]
