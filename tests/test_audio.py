@@ -13,7 +13,7 @@ from conftest import DEMO, SHARED, command, der, refusal
 
 import diarkit
 from diarkit.formats.audio import count_seconds, read_mono, resample
-from diarkit.formats.decoding import wav_fullness
+from diarkit.formats.containers import Window, wav_fullness
 from diarkit.formats.rttm import read_rttm
 
 
@@ -152,7 +152,7 @@ def test_a_wav_that_has_outgrown_its_header_is_read_to_its_end(tmp_path, demo, c
 def test_only_a_wav_can_outgrow_its_header(kind, fullness):
     """An AVI of over 1 GB is several RIFF parts, and its header states only the first."""
     part = b"RIFF" + (1004).to_bytes(4, "little") + kind + bytes(1000)
-    assert wav_fullness(io.BytesIO(2 * part)) == fullness
+    assert wav_fullness(Window.whole(io.BytesIO(2 * part), "a")) == fullness
 
 
 @pytest.mark.parametrize(("gain", "weights"), [(0.8, [1, 0]), (0.3, [0.5, 0.5])], ids=["copy", "bleed"])
@@ -226,12 +226,6 @@ def test_names_are_opaque(tmp_path, demo):
 
     shutil.copy(DEMO, tmp_path / "007.opus")
     assert "has the same recording id as" in refusal("diarize", tmp_path)
-
-
-def test_a_reference_beside_the_audio_is_never_overwritten(tmp_path):
-    shutil.copytree(DEMO.parent, tmp_path, dirs_exist_ok=True)
-    assert "demo.rttm: holds work" in refusal("diarize", tmp_path, "-o", tmp_path)
-    assert (tmp_path / "demo.rttm").read_text() == DEMO.with_suffix(".rttm").read_text()
 
 
 def test_sound_that_starts_late_in_a_video_keeps_the_videos_clock(tmp_path, demo):

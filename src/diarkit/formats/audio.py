@@ -1,30 +1,31 @@
 """The one audio reader: any container and codec in, blocks of float samples out."""
 
+import logging
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import av
 import numpy as np
 
 from diarkit.arrays import Array
 from diarkit.errors import AudioError
-from diarkit.formats.decoding import BLOCK, decode, stated_seconds, wav_fullness
-from diarkit.formats.sources import Source
+from diarkit.formats.containers import Window, wav_size
+from diarkit.formats.decoding import BLOCK, Decoder
+from diarkit.formats.mixing import Mixer, side_by_side
+from diarkit.formats.sources import ArchiveEntry, Pipe, Source
+from diarkit.formats.tracks import Track, choose, first_frame, read_tracks, usual_centre
 from diarkit.limits import MAX_CHANNELS, MAX_HOURS, MAX_RATE, MIN_RATE
 
-NO_PLAYLISTS = {"protocol_whitelist": "none"}  # They would make the library open other files and addresses.
-WAV_OPTIONS = {"max_size": str(2 * BLOCK), "max_probe_packets": "1"}  # Big packets save calls, but are slow to probe.
-# Before version 19, PyAV fails on a tag that is not UTF-8 unless told otherwise.
-ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-ECHO_SAMPLES = 4096
 LARGEST_SAMPLE = 1e12  # Floats may be scaled like 32-bit integers, but their power must not overflow.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,16 @@ class Audio:
     sample_rate: int
     channels: int
     raw_blocks: Iterable[Array]
-    stated_seconds: float | None = None
+    stated_seconds: float | None = None  # perhaps a guess, so only for progress and for balancing jobs
+    sure_seconds: float = 0  # the length, if it is known without decoding
+    centre: int | None = None  # the channel in which surround sound has its dialogue
 
     def __post_init__(self) -> None:
         if not MIN_RATE <= self.sample_rate <= MAX_RATE:
             raise AudioError(f"{self.name}: {self.sample_rate} Hz is outside the limits, {MIN_RATE} to {MAX_RATE}")
         if not 1 <= self.channels <= MAX_CHANNELS:
             raise AudioError(f"{self.name}: {self.channels} channels are outside the limits, 1 to {MAX_CHANNELS}")
-        self._check_length(self.stated_seconds or 0)
+        self._check_length(self.sure_seconds)
 
     def _check_length(self, seconds: float) -> None:
         if seconds > MAX_HOURS * 3600:
@@ -64,26 +67,8 @@ class Audio:
         if channel is not None and channel > self.channels:
             raise AudioError(f"{self.name}: has no channel {channel}, only {self.channels}")
         if channel is None and self.channels > 1:
-            return map(_mixed, self.blocks())
+            return map(Mixer(self.sample_rate, self.centre), self.blocks())
         return (block[:, (channel or 1) - 1] for block in self.blocks())
-
-
-def _mixed(block: Array) -> Array:
-    """The channels' mean, unless they cancel, as they do when one is wired the wrong way round or lags behind."""
-    channels = block.shape[1]
-    mean, samples = block @ np.full(channels, 1 / channels, np.float32), block.ravel()
-    if channels**2 * (mean @ mean) < 0.1 * (samples @ samples) or (channels == 2 and _is_echo(block)):
-        return block[:, np.square(block).sum(axis=0).argmax()]
-    return mean
-
-
-def _is_echo(pair: Array) -> bool:
-    """Whether one channel is a late copy of the other. Their mean would give all voices the same notches."""
-    piece = pair[max(np.abs(pair[::16, 0]).argmax() * 16 - ECHO_SAMPLES // 2, 0) :][:ECHO_SAMPLES].T.astype(np.float64)
-    left, right = np.fft.rfft(piece - piece.mean(axis=1, keepdims=True), ECHO_SAMPLES)
-    likeness = np.abs(np.fft.irfft(left * right.conj()))
-    # 0.9 of the mean energy also means that neither channel is much the quieter, as bleed would be.
-    return bool(likeness.argmax() > 0 and likeness.max() > 0.9 * piece.shape[1] * piece.var(axis=1).mean())
 
 
 class Resampler:
@@ -118,42 +103,68 @@ def from_samples(samples: Array, sample_rate: int) -> Audio:
     # A list of Python's integers comes as int64, but holds 16-bit values.
     scale = np.float32(1 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * (samples.itemsize % 8 or 2)))
     blocks = (table[start : start + BLOCK].astype(np.float32) * scale for start in range(0, len(table), BLOCK))
-    return Audio("samples", sample_rate, table.shape[1], blocks, len(table) / max(sample_rate, 1))
+    seconds = len(table) / max(sample_rate, 1)
+    return Audio("samples", sample_rate, table.shape[1], blocks, seconds, seconds, usual_centre(table.shape[1]))
 
 
 @contextmanager
-def open_audio(source: Source | Audio) -> Iterator[Audio]:
+def open_audio(source: Source | Audio, track: int | None = None) -> Iterator[Audio]:
+    """Open one audio track, counted from 1, or by default all that belong together, each as a channel."""
     if isinstance(source, Audio):
+        if track and track > 1:
+            raise AudioError(f"{source.name}: has no audio track {track}, only 1")
         yield source
         return
+    name = str(source)
     with ExitStack() as stack:
         try:
-            file = stack.enter_context(_open_bytes(source))
+            window = stack.enter_context(_open_window(source))
         except OSError as error:
-            raise AudioError(f"{source}: {error.strerror}") from None
-        if not file.read(1):
-            raise AudioError(f"{source}: is empty")
-        fullness = wav_fullness(file)
-        outgrown = fullness > 1.01  # as when a recorder dies before it has brought the header up to date
-        file.seek(0)
-        is_wav = file.read(12)[8:] == b"WAVE"  # PyAV warns of options that the format does not take.
-        options = NO_PLAYLISTS | (WAV_OPTIONS | {"ignore_length": str(int(outgrown))} if is_wav else {})
-        file.seek(0)
+            raise AudioError(f"{name}: {error.strerror}") from None
+        if not window.size:
+            raise AudioError(f"{name}: is empty")
         try:
-            container = av.open(file, "r", container_options=options, **ANY_TAGS)
+            tracks, note = choose(read_tracks(window), track, name)
         except (av.FFmpegError, OSError):
-            raise AudioError(f"{source}: not audio in a known format") from None
-        with container:
-            if not container.streams.audio or container.streams.audio[0].codec_context is None:
-                raise AudioError(f"{source}: has no audio track")
-            codec = container.streams.audio[0].codec_context
-            blocks = decode(container, str(source), damaged=outgrown or fullness < 0.99)
-            yield Audio(str(source), codec.sample_rate, codec.channels, blocks, stated_seconds(container))
+            raise AudioError(f"{name}: not audio in a known format") from None
+        rate = max(each.sample_rate for each in tracks)
+        channels, centre = (tracks[0].channels, tracks[0].centre) if len(tracks) == 1 else (len(tracks), None)
+        stated = max(each.stated_seconds or 0 for each in tracks) or None
+        blocks = stack.enter_context(closing(_decode(window, tracks, rate, name, note)))
+        yield Audio(name, rate, channels, blocks, stated, max(each.sure_seconds for each in tracks), centre)
 
 
-def read_mono(source: Source, sample_rate: int, channel: int | None = None) -> Array:
+def _decode(window: Window, tracks: Sequence[Track], rate: int, name: str, note: str) -> Generator[Array, None, None]:
+    if note:
+        log.info("%s: %s", name, note)
+    # Each track reads the file for itself, so that none piles up in memory while another is late.
+    decoders = [Decoder(window, track, rate) for track in tracks]
+    blocks: Iterable[Array] = decoders[0]
+    if len(tracks) > 1:
+        blocks = side_by_side([map(Mixer(rate, decoder.track.centre), decoder) for decoder in decoders], BLOCK)
+    samples = 0
+    for block in blocks:
+        samples += len(block)
+        yield block
+    if samples and any(decoder.damaged for decoder in decoders):
+        seconds = samples / rate
+        log.warning("%s: damaged, or its header has the wrong length; using the %.1f s that decode", name, seconds)
+
+
+def has_sound(path: Path) -> bool:
+    """Whether a file of any name holds audio that decodes. Quick, and quiet."""
+    try:
+        if not path.is_file():
+            return False
+        with _open_window(path) as window:
+            return any(track.sample_rate and first_frame(window, track.number) for track in read_tracks(window))
+    except (av.FFmpegError, OSError):
+        return False
+
+
+def read_mono(source: Source, sample_rate: int, channel: int | None = None, track: int | None = None) -> Array:
     """A whole recording in memory."""
-    with open_audio(source) as audio:
+    with open_audio(source, track) as audio:
         return resample(np.concatenate(list(audio.mono_blocks(channel))), audio.sample_rate, sample_rate)
 
 
@@ -164,7 +175,20 @@ def count_seconds(source: Source) -> float:
 
 
 @contextmanager
-def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
+def _open_window(source: Source) -> Iterator[Window]:
+    if not isinstance(source, ArchiveEntry):
+        with _open_bytes(source) as file:
+            yield Window.whole(file, str(source) if isinstance(source, Path) else "stream")
+        return
+    with _open_bytes(source.file) as file:
+        archive = Window.whole(file, "entry")
+        if (size := wav_size(archive, source.offset)) is None:
+            raise AudioError(f"{source}: no WAV starts at this offset")
+        yield archive.part(source.offset, size)
+
+
+@contextmanager
+def _open_bytes(source: Path | Pipe) -> Iterator[IO[bytes]]:
     if isinstance(source, Path) and source.is_file():
         with source.open("rb") as file:
             yield file
@@ -182,5 +206,4 @@ def _open_bytes(source: Source) -> Iterator[IO[bytes]]:
             if done.returncode:
                 last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
                 raise AudioError(f"{source}: failed with status {done.returncode}. {last_words}".strip())
-        spool.seek(0)
         yield spool

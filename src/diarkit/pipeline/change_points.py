@@ -63,7 +63,7 @@ def _sliding_curve(spoken: Array, places: Array, options: ChangeSettings) -> Ite
 def _analyse(source: Source, bank: Mfcc, settings: Settings) -> tuple[Array, Array]:
     """MFCCs, and each frame's time and peak."""
     framer = Framer(bank, lambda frames: np.column_stack([bank.cepstrum(frames), abs(frames).max(axis=1, initial=0)]))
-    with open_audio(source) as audio:
+    with open_audio(source, settings.audio.track) as audio:
         resampler = Resampler(audio.sample_rate, bank.sample_rate)
         for block in chain(audio.mono_blocks(settings.audio.channel or None), [None]):
             framer.push(resampler(block))

@@ -41,7 +41,7 @@ class Listener:
 def run(recording: Products, settings: Settings, model: Model) -> Products:
     keep_freed_memory()
     apart = settings.audio.speaker_per_channel
-    with open_audio(recording["audio"]) as audio:
+    with open_audio(recording["audio"], settings.audio.track) as audio:
         if apart and audio.channels == 1:
             raise AudioError(f"{audio.name}: has one channel, so its speakers cannot be told apart by channel")
         blocks = (
