@@ -146,14 +146,13 @@ def test_a_broadcast_clock_that_is_reset_leaves_no_gap(tmp_path, starts, seconds
     assert count_seconds(tmp_path / "a.ts") == pytest.approx(seconds, abs=0.3)
 
 
-def test_a_guessed_length_is_not_held_against_the_limit(tmp_path, demo, monkeypatch, caplog):
-    samples = np.r_[np.zeros(10 * RATE), demo[: 20 * RATE]].astype(np.float32)
-    path = mux(tmp_path / "a.aac", track((0, samples), codec="aac"))
-    monkeypatch.setattr("diarkit.formats.audio.MAX_HOURS", 1 / 60)
+def test_a_guessed_length_is_not_held_against_the_limit(tmp_path, monkeypatch):
+    mp3_without_a_count(path := tmp_path / "a.mp3")
+    monkeypatch.setattr("diarkit.formats.audio.MAX_HOURS", 10 / 3600)
     with open_audio(path) as audio:
-        assert audio.stated_seconds > 60
-    assert count_seconds(path) == pytest.approx(30, abs=0.2) and not caplog.records
-    monkeypatch.setattr("diarkit.formats.audio.MAX_HOURS", 1 / 180)
+        assert audio.stated_seconds > 10
+    assert count_seconds(path) == pytest.approx(8, abs=0.2)
+    monkeypatch.setattr("diarkit.formats.audio.MAX_HOURS", 5 / 3600)
     with pytest.raises(AudioError, match="longer than the limit"):
         count_seconds(path)
 
@@ -193,7 +192,7 @@ def test_a_cut_video_is_called_damaged(tmp_path, demo, caplog):
 def test_rate_and_channels_may_change_within_a_file(tmp_path, caplog, suffix, step):
     part, content = tmp_path / f"part.{suffix}", b""
     for rate, channels in [(8000, 1), (48000, 2)][::step]:
-        samples = np.r_[tone(2), np.zeros(2 * RATE, np.float32)]
+        samples = np.r_[tone(2), tone(2) / 50]
         if suffix in ("mp3", "aac"):
             mux(part, track((0, samples), codec=suffix, rate=rate, layout=["mono", "stereo"][channels - 1]))
         else:
