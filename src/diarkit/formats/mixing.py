@@ -9,8 +9,10 @@ from diarkit.arrays import Array
 ECHO_SAMPLES = 4096
 STRIDE = 7  # Energies are taken from every seventh sample.
 LEVEL_RATE, LEVELS_KEPT = 50, 400  # levels a second, and how many a channel's background is judged by
+RECENT_LEVELS, STEADY = 150, 10  # Sound whose recent power varies by less than this factor is all background.
 LIVELY = 30  # Speech has peaks of at least this many times its background's power.
 NEGLIGIBLE = 1e-5  # of the power of those peaks
+UNEVEN = 4  # The backgrounds of microphones in one room may differ by this factor.
 
 
 class Mixer:
@@ -40,7 +42,7 @@ class Mixer:
         return block @ (gains / channels).astype(np.float32)
 
     def _surround_gains(self, block: Array, centre: int) -> Array:
-        """Turn steady sound, such as music, down to the background of the centre's dialogue.
+        """Turn steady sound, such as music, down below the background of the centre's dialogue.
 
         The centre alone would lose people: FLAC, for one, calls any six microphones 5.1. Their pauses keep them in.
         """
@@ -56,8 +58,12 @@ class Mixer:
         # A centre that is silent, or holds only a trace of the others, has no dialogue to protect.
         if self.dialogue_peak <= 0.01 * backgrounds.max():
             return np.ones(channels)
-        allowed = max(backgrounds[centre], NEGLIGIBLE * self.dialogue_peak)
-        gains: Array = np.sqrt(allowed / np.maximum(backgrounds, allowed))
+        allowed = UNEVEN * max(backgrounds[centre], NEGLIGIBLE * self.dialogue_peak)
+        # A pause between two pieces of music must not let the second in.
+        low, high = np.quantile(self.levels[:, -RECENT_LEVELS:], [0.1, 0.9], axis=1)
+        backgrounds = np.where(high < STEADY * low, low, backgrounds)
+        backgrounds[centre] = 0
+        gains: Array = allowed / np.maximum(backgrounds, allowed)  # Twice the excess in dB: music has peaks too.
         return gains
 
 
