@@ -3,6 +3,7 @@
 
 audio:
   channel: 0 # counted from 1; 0 mixes them all
+  track: 0 # of a file with several audio tracks, counted from 1; 0 mixes all but other languages and commentary
   speaker_per_channel: false # true takes each channel as one speaker, as in a call recorded in two channels
 
 speakers:

@@ -14,8 +14,8 @@ from diarkit.errors import AudioError, reporting_to_stderr
 from diarkit.formats.corpus import Corpus, Labels
 from diarkit.formats.datadir import DataDir
 from diarkit.formats.datadir_tools import LabelledData
+from diarkit.formats.folders import name_sources
 from diarkit.formats.preparation import require_new
-from diarkit.formats.sources import name_sources
 from diarkit.launch.local import available_cores
 from diarkit.pipeline.batch import diarize_all
 from diarkit.pipeline.config import load_settings

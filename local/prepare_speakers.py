@@ -9,8 +9,8 @@ from pathlib import Path
 
 from diarkit.commands.script import script_parser
 from diarkit.errors import reporting_to_stderr
+from diarkit.formats.folders import audio_files
 from diarkit.formats.preparation import SpeakerClip, require_new, write_speaker_data
-from diarkit.formats.sources import audio_files
 
 parser = script_parser(__doc__)
 parser.add_argument("corpus", type=Path, help="each folder in it holds one speaker's audio, at any depth")
@@ -20,5 +20,5 @@ arguments = parser.parse_args()
 with reporting_to_stderr():
     require_new(arguments.data)
     speakers = sorted(folder for folder in arguments.corpus.iterdir() if folder.is_dir() and folder.name[0] != ".")
-    clips = (SpeakerClip(folder.name, file) for folder in speakers for file in audio_files(folder, "**/*"))
+    clips = (SpeakerClip(folder.name, file) for folder in speakers for file in audio_files(folder))
     write_speaker_data(arguments.data, clips)

@@ -19,8 +19,8 @@ from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.formats.audio import read_mono
 from diarkit.formats.corpus import Labels
 from diarkit.formats.datadir import read_data_dir
+from diarkit.formats.folders import name_sources
 from diarkit.formats.preparation import require_new, write_labels
-from diarkit.formats.sources import name_sources
 from diarkit.training.augment import Augmenter
 from diarkit.training.conversation import Style, simulate
 from diarkit.training.voices import RATE, cut_clips, gather_voices

@@ -12,7 +12,6 @@ from pyannote.database.util import load_rttm
 
 import diarkit
 from diarkit import Result, Turn
-from diarkit.formats.results import protect_others_work
 from diarkit.formats.rttm import format_rttm
 from diarkit.formats.suffixes import SUFFIXES
 from diarkit.pipeline.config import load_settings
@@ -72,19 +71,6 @@ def test_overlap_odd_names_and_silence(tmp_path, form):
 def test_formulas_stay_text_in_csv():
     rows = list(csv.reader(Result("=1+1", 4, [Turn(0, 1, "@SUM(A1)")]).format("csv").splitlines()))
     assert (rows[1][0], rows[1][3]) == ("'=1+1", "'@SUM(A1)")
-
-
-@pytest.mark.parametrize("form", SUFFIXES)
-def test_only_our_own_results_are_replaced(tmp_path, result, form):
-    path = tmp_path / "a"
-    for ours in (result, Result("a", 1, [])):
-        ours.write(path, form)
-        protect_others_work(path, form)
-    others = ['{"text": "a transcript"}\n'] + [result.format(form).replace("speaker2", "Host")] * (form != "html")
-    for text in others:
-        path.write_text(text)
-        with pytest.raises(diarkit.DiarkitError, match="would be lost"):
-            protect_others_work(path, form)
 
 
 def test_a_corrected_result_is_backed_up(tmp_path, result):

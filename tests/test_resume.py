@@ -21,6 +21,15 @@ from diarkit.recipe.rounds import balance
 
 slow = pytest.mark.slow
 
+KALDI_LAUNCHER = """
+range=$1 log=$2
+shift 2
+for job in $(seq "${range##*:}"); do
+  line="mkdir -p $(dirname "$log") && ( $* ) >$log 2>&1"
+  bash -c "${line//${range%%=*}/$job}" || exit 1
+done
+"""
+
 
 @pytest.fixture
 def work(tmp_path, monkeypatch, demo):
@@ -228,6 +237,15 @@ def test_awkward_paths(work):
     shutil.copytree("audio", folder / "JOB")
     recipe("--audio", folder / "JOB", "--exp", folder / "exp JOB", "--nj", 2)
     assert (folder / "exp JOB" / "rttm").read_text() == command("diarize", "audio").stdout
+
+
+@pytest.mark.parametrize("name", ["Q&A", "call(1)"])
+def test_a_launcher_that_quotes_nothing(work, name):
+    """As Kaldi's do, it joins its arguments and gives them to the shell."""
+    (work / "run.pl").write_text(KALDI_LAUNCHER)
+    shutil.copy("audio/b.wav", f"{name}.wav")
+    recipe("--audio", f"{name}.wav", "--cmd", "bash run.pl", "--stop-stage", 1)
+    assert (work / f"exp/{name}_default/01_features/reco2num_frames").read_text() == f"{name} 2500\n"
 
 
 @slow

@@ -8,7 +8,7 @@ die() {
 
 # Prints the comment at the top of the running script.
 print_help() {
-  sed -n '2,/^[^#]/s/^# \{0,1\}//p' "$0"
+  sed -n '2,/^$/s/^# \{0,1\}//p' "$0"
 }
 
 # parse_options "NAME..." ARGUMENT...

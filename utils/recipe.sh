@@ -6,7 +6,8 @@ recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck source=utils/parse_options.sh
 . "$recipe/utils/parse_options.sh"
 
-nj=$(getconf _NPROCESSORS_ONLN)
+# nproc counts the cores that this process may use, but would take OpenMP's variables for a limit.
+nj=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
 cmd=''
 
 use_python() {
@@ -27,9 +28,13 @@ open_experiment() {
 
 # split_run_merge EXP STAGE: an EM stage goes round several times, a fresh one not at all.
 split_run_merge() {
-  local exp=$1 stage=$2 launcher plan last_plan='' tries=0
+  local exp=$1 stage=$2 plain=$1 launcher plan last_plan='' tries=0
   eval "launcher=(${cmd:-local.sh})"
   [[ -e ${launcher[0]} || ! -e $recipe/${launcher[0]} ]] || launcher[0]=$recipe/${launcher[0]}
+  if [[ -n $cmd && $exp == *[^[:alnum:]_./+-]* ]]; then # Kaldi's launchers hand paths to the shell unquoted.
+    plain=.diarkit/$(printf %s "$exp" | cksum | tr ' ' _)
+    mkdir -p .diarkit && ln -sfn "$(CDPATH='' cd -- "$exp" && pwd)" "$plain"
+  fi
   while true; do
     plan=$(diarkit_recipe advance "$exp" "$stage" "$nj" "$cmd" "$tries") # the number of jobs, and their round
     [[ -n $plan ]] || break
@@ -37,8 +42,8 @@ split_run_merge() {
     [[ $plan == "$last_plan" ]] || last_plan=$plan tries=0
     ((++tries <= 3)) || die "--cmd ${cmd:-local.sh}: ends without running the jobs of $stage, or without waiting for them"
     # Kaldi's launchers replace the job's name even inside paths, so it is one that no path holds.
-    "${launcher[@]}" "DIARKIT_JOB=1:${plan% *}" "$exp/$stage/log/DIARKIT_JOB.log" \
-      "$DIARKIT_PYTHON" -P -m diarkit.recipe job "$exp" "$stage" DIARKIT_JOB
+    "${launcher[@]}" "DIARKIT_JOB=1:${plan% *}" "$plain/$stage/log/DIARKIT_JOB.log" \
+      "$DIARKIT_PYTHON" -P -m diarkit.recipe job "$plain" "$stage" DIARKIT_JOB
   done
 }
 

@@ -1,12 +1,14 @@
 """The one error that users are meant to see, and how programs show it."""
 
 import gc
+import io
 import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from types import UnionType
 
 
 class DiarkitError(Exception):
@@ -30,6 +32,12 @@ def as_diarkit_errors() -> Iterator[None]:
         yield
     except OSError as error:
         raise DiarkitError(describe(error)) from error
+
+
+def require_type(expected: str, kind: type | UnionType, **arguments: object) -> None:
+    for name, value in arguments.items():
+        if not isinstance(value, kind) or isinstance(value, bool):
+            raise DiarkitError(f"{name}: expected {expected}, not {type(value).__name__}")
 
 
 def raise_failures(reasons: Sequence[str]) -> None:
@@ -58,11 +66,18 @@ def logging_to(path: Path) -> Iterator[None]:
             root.handlers = usual
 
 
+class _ClosedOutput(io.TextIOBase):
+    def write(self, text: str) -> int:
+        raise DiarkitError("standard output is closed, so the result has nowhere to go")
+
+
 @contextmanager
 def reporting_to_stderr() -> Iterator[None]:
     """Frame a program: log to stderr, and end on bad input with one line and a non-zero status."""
     log_to_stderr()
-    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+    sys.stdout = sys.stdout or _ClosedOutput()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     try:
         yield
         sys.stdout.flush()
@@ -70,6 +85,15 @@ def reporting_to_stderr() -> Iterator[None]:
     except BrokenPipeError:
         os._exit(141)  # The reader has left, as `head` does; a normal exit would flush and fail again.
     except (DiarkitError, OSError) as error:
+        _flush_or_drop_output()
         sys.exit(f"diarkit: error: {describe(error)}")
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _flush_or_drop_output() -> None:
+    """Output that cannot be written, as on a full disk, would fail again at exit."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

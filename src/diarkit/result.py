@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from diarkit.arrays import Array
+from diarkit.errors import as_diarkit_errors, require_type
 from diarkit.turn import Turn
 
 
@@ -39,8 +40,10 @@ class Result:
 
         return format_result(self, format)
 
+    @as_diarkit_errors()
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """The format follows from the suffix unless it is given."""
         from diarkit.formats.results import write_result
 
+        require_type("a path", str | os.PathLike, path=path)
         write_result(self, Path(path), format)

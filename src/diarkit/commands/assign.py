@@ -13,8 +13,8 @@ from statistics import median
 from diarkit.algorithms.attribution import attribute
 from diarkit.errors import DiarkitError
 from diarkit.formats.corpus import read_turns_for
-from diarkit.formats.text import write_with_backup
 from diarkit.formats.transcripts import Stretch, add_speakers
+from diarkit.formats.user_files import save_text
 
 LONGEST_TAIL = 60  # seconds
 
@@ -45,6 +45,6 @@ def run(arguments: argparse.Namespace) -> None:
 
     text = add_speakers(arguments.transcript, speakers_of)
     if output:
-        write_with_backup(output, text)
+        save_text(output, text)
     else:
         sys.stdout.write(text)

@@ -6,12 +6,12 @@ example:
 
 import argparse
 import importlib
-import os
 import sys
 from collections.abc import Sequence
 
 from diarkit import __version__
 from diarkit.errors import reporting_to_stderr
+from diarkit.threads import start_with_one_thread
 
 # Each is a module with a docstring, `add_arguments(parser)` and `run(arguments)`.
 # Only the chosen one is imported, which keeps start-up short.
@@ -27,7 +27,7 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Idle BLAS threads would spin while NumPy loads.
+    start_with_one_thread()
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] == "run":  # The shell script parses its own options.
         with reporting_to_stderr():

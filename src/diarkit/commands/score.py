@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from diarkit.formats.rttm import read_reference, read_rttm, read_uem
+from diarkit.formats.rttm import nested_results, read_reference, read_rttm, read_uem
 from diarkit.scoring import Protocol, score_corpus
 from diarkit.scoring.report import format_json, format_table
 
@@ -31,9 +31,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     protocol = Protocol(arguments.collar, arguments.skip_overlap)
-    references, noscore = read_reference(arguments.ref)
-    hypotheses = read_rttm(arguments.hyp)
-    uem = read_uem(arguments.uem) if arguments.uem else None
+    nested = nested_results(arguments.hyp)
+    hypotheses = read_rttm(arguments.hyp, nested)
+    nested |= hypotheses.keys()
+    references, noscore = read_reference(arguments.ref, nested)
+    uem = read_uem(arguments.uem, nested) if arguments.uem else None
     scores = score_corpus(references, hypotheses, uem, protocol, noscore)
     report = format_json if arguments.json else format_table
     print(report(scores, protocol, uem is not None), end="")

@@ -7,6 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
+from diarkit.errors import DiarkitError
 from diarkit.formats.corpus import read_turns_for
 from diarkit.formats.speaker_audio import write_speaker_audio
 
@@ -17,8 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rttm", type=Path, required=True, help="the turns; of several recordings, the audio's name picks one"
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--track", type=int, metavar="N", help="use this audio track (default: each is a channel)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    for path in write_speaker_audio(arguments.audio, read_turns_for(arguments.audio, arguments.rttm), arguments.output):
+    if arguments.track is not None and arguments.track < 1:
+        raise DiarkitError(f"there is no track {arguments.track}: tracks are counted from 1")
+    turns = read_turns_for(arguments.audio, arguments.rttm)
+    for path in write_speaker_audio(arguments.audio, turns, arguments.output, arguments.track):
         print(path)

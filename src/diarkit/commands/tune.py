@@ -9,17 +9,16 @@ example:
 import argparse
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
-from diarkit.errors import DiarkitError
+from diarkit.errors import DiarkitError, raise_failures
 from diarkit.formats.corpus import read_labelled
-from diarkit.formats.text import write_with_backup
+from diarkit.formats.user_files import save_text
 from diarkit.pipeline.config import differences, format_config, load_settings
 from diarkit.pipeline.model import Model
 from diarkit.pipeline.options import add_system_options, assignments, settings_from
 from diarkit.pipeline.tuning import FOLDS, Bench, tune
 from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
+from diarkit.threads import one_thread
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,15 +32,17 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output.is_dir():
         raise DiarkitError(f"{arguments.output}: is a folder; -o names the file to write")
     bench = Bench([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))
+    with one_thread():
+        failures = bench.drop_unreadable(start)
     if len(bench.cases) < 2:
-        raise DiarkitError(f"{arguments.corpora[0]}: cross-validation needs at least two labelled recordings")
-    with threadpool_limits(1):
+        raise_failures([*failures, f"{arguments.corpora[0]}: cross-validation needs at least two labelled recordings"])
+    with one_thread():
         tuned = tune(bench, start)
 
     # A speaker count or a channel describes these recordings, and must not bind those to come.
     fitted = differences(tuned.settings, start)
     changed = differences(load_settings(arguments.config, assignments(arguments) | fitted), load_settings())
-    write_with_backup(
+    save_text(
         arguments.output,
         "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_config(changed),
     )
@@ -52,3 +53,4 @@ def run(arguments: argparse.Namespace) -> None:
     print(" before   after  fitted  corpus")
     for path, *ders in zip(arguments.corpora, *tuned[1:], strict=True):
         print(*(f"{der:7.2f}" for der in ders), f" {path}")
+    raise_failures(failures)

@@ -7,7 +7,7 @@ import numpy as np
 
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError
-from diarkit.formats.text import publishing
+from diarkit.formats.user_files import saving
 
 COLUMNS = 3000
 
@@ -35,5 +35,5 @@ def plot_changes(path: Path, waveform: Array, curve: Array, times: Sequence[floa
         times, 0, 1, transform=bic.get_xaxis_transform(), color="C3", linestyle="--", linewidth=1, label="change"
     )
     bic.legend(loc="upper right")
-    with publishing(path) as temporary:
+    with saving(path) as temporary:
         figure.savefig(temporary, format=kind, dpi=100)

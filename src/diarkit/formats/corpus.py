@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.datadir import read_data_dir
+from diarkit.formats.folders import name_sources
 from diarkit.formats.rttm import Regions, read_reference, read_rttm, read_uem
-from diarkit.formats.sources import Source, name_sources, recording_of, to_id
+from diarkit.formats.sources import Source, recording_of, to_id
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.turn import OUR_NAME, Turn
 
@@ -46,9 +47,9 @@ class Corpus:
         return known
 
 
-def read_corpus(path: Path, is_data_dir: bool) -> Corpus:
+def read_corpus(path: Path, is_data_dir: bool, output: Path | None = None, quiet: bool = False) -> Corpus:
     if not is_data_dir:
-        return Corpus(name_sources([path]))
+        return Corpus(name_sources([path], output, quiet))
     data = read_data_dir(path)
     _require_match(path / "reco2num_spk", data.speaker_counts, data.sources)
     for recording, count in data.speaker_counts.items():
@@ -67,7 +68,7 @@ def read_corpus(path: Path, is_data_dir: bool) -> Corpus:
 
 def read_speech(path: Path, recordings: Collection[str]) -> Speech:
     """Only the times of an RTTM's turns. A recording that it does not name has no speech."""
-    turns = read_rttm(path)
+    turns = read_rttm(path, nested=recordings)
     _require_match(path, turns, recordings)
     for recording in sorted(set(recordings) - turns.keys()):
         log.warning("%s: has no turns for '%s', which is taken to be silent", path, recording)
@@ -81,7 +82,7 @@ def label_files(path: Path, is_data_dir: bool, suffix: str) -> dict[str | None, 
         return {None: found[0]} if found else {}
     beside = (
         (key, audio.with_suffix(f".{spelling}"))
-        for key, audio in name_sources([path]).items()
+        for key, audio in name_sources([path], quiet=True).items()
         if isinstance(audio, Path)
         for spelling in (suffix.upper(), suffix)
     )
@@ -122,6 +123,8 @@ def _own(table: Mapping[str, Value], recording: str | None, file: Path) -> Mappi
     """A file beside one recording is about that recording, whatever id it uses."""
     if recording is None or not table:
         return table
+    if (name := recording.rpartition("/")[2]) in table:  # A file in a subfolder does not know its folder.
+        return {recording: table.get(recording, table[name])}
     if recording not in table and len(table) > 1:
         raise DiarkitError(f"{file}: labels several recordings, but not '{recording}'")
     if recording not in table:

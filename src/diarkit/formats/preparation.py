@@ -7,8 +7,9 @@ from typing import NamedTuple
 from diarkit.errors import DiarkitError
 from diarkit.formats.corpus import Labels, Speech
 from diarkit.formats.datadir import DataDir, Segment, utterance_prefixes, write_data_dir
+from diarkit.formats.folders import audio_files
 from diarkit.formats.rttm import format_noscore, format_rttm, format_uem
-from diarkit.formats.sources import Source, audio_files, recording_of, to_id
+from diarkit.formats.sources import Source, recording_of, to_id
 from diarkit.formats.text import write_text
 
 
@@ -50,7 +51,7 @@ def write_speaker_data(folder: Path, clips: Iterable[SpeakerClip]) -> DataDir:
 
 def match_audio(folder: Path, pattern: str, recordings: Collection[str]) -> dict[str, Source]:
     sources: dict[str, Source] = {}
-    for file in audio_files(folder, f"**/{pattern}"):
+    for file in audio_files(folder, pattern):
         recording = recording_of(file, recordings)
         if recording and sources.setdefault(recording, file.absolute()) != file.absolute():
             raise DiarkitError(f"{file}: is '{recording}', and so is {sources[recording]}; choose with --pattern")

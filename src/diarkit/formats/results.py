@@ -3,27 +3,16 @@
 import csv
 import io
 import json
-import re
 from itertools import pairwise
 from pathlib import Path
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import format_rttm
-from diarkit.formats.suffixes import SUFFIXES
-from diarkit.formats.text import write_text
+from diarkit.formats.suffixes import SUFFIXES, format_named_by
+from diarkit.formats.user_files import save_text
 from diarkit.result import Result
-from diarkit.turn import OUR_NAME
 
 CSV_HEADER = "recording,start,end,speaker,confidence\n"
-# What a whole file matches if diarkit wrote it, and nobody has put names to its speakers since.
-OUR_WORK = {
-    "rttm": rf"(SPEAKER \S+ 1 \S+ \S+ <NA> <NA> {OUR_NAME} <NA> <NA>\n)*+",
-    "json": rf'\{{"recording": (?!.*"speaker": "(?!{OUR_NAME}")).*"turns": .*\n',
-    "csv": rf"{CSV_HEADER}(\S+,{OUR_NAME},[\d.]*\n)*+",
-    "textgrid": rf'(?s)File type = (?!.*(name|text) = "(?!({OUR_NAME})?")).*',
-    "audacity": rf"([\d.]+\t[\d.]+\t{OUR_NAME}\n)*+",
-    "html": r'(?s)<!doctype html>\n<html lang="en" data-generator="diarkit">.*',
-}
 
 
 def format_result(result: Result, format: str, folder: Path | None = None) -> str:
@@ -47,14 +36,7 @@ def format_result(result: Result, format: str, folder: Path | None = None) -> st
 
 
 def write_result(result: Result, path: Path, format: str | None = None) -> None:
-    by_suffix = {suffix.lower(): name for name, suffix in SUFFIXES.items()}
-    write_text(path, format_result(result, format or by_suffix.get(path.suffix.lower(), path.name), path.parent))
-
-
-def protect_others_work(path: Path, format: str) -> None:
-    """References and transcripts lie beside their audio under the very name that a result would get."""
-    if path.is_file() and not re.fullmatch(OUR_WORK[format], path.read_text(encoding="utf-8", errors="replace")):
-        raise DiarkitError(f"{path}: holds work that is not diarkit's and would be lost; choose another -o")
+    save_text(path, format_result(result, format or format_named_by(path) or path.name, path.parent))
 
 
 def _json(result: Result) -> str:

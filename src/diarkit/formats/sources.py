@@ -1,18 +1,12 @@
 """Where audio comes from, and the ids that recordings get."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
-from diarkit.errors import DiarkitError
 from diarkit.formats.text import composed
-
-AUDIO_SUFFIXES = frozenset(
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .au .avi .caf .flac .flv .m4a .m4b .m4v .mka .mkv .mov "  # noqa: SIM905
-    ".mp2 .mp3 .mp4 .mpeg .mpg .oga .ogg .ogv .opus .sph .w64 .wav .wave .webm .wma .wmv".split()
-)
 
 
 @dataclass(frozen=True)
@@ -25,7 +19,18 @@ class Pipe:
         return "standard input" if self.command is None else f"{self.command} |"
 
 
-Source: TypeAlias = Path | Pipe
+@dataclass(frozen=True)
+class ArchiveEntry:
+    """A WAV inside a Kaldi archive, which `wav.scp` names as `wav.ark:2`."""
+
+    file: Path
+    offset: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.offset}"
+
+
+Source: TypeAlias = Path | Pipe | ArchiveEntry
 
 
 def to_id(name: str) -> str:
@@ -39,26 +44,3 @@ def recording_of(file: Path, recordings: Container[str]) -> str | None:
     parts = to_id(file.stem).split(".")
     names = (".".join(parts[:count]) for count in range(len(parts), 0, -1))
     return next((name for name in names if name in recordings), None)
-
-
-def audio_files(folder: Path, pattern: str = "*") -> list[Path]:
-    """Pick files by suffix. Hidden ones are left out: macOS writes a `._name` beside each file it copies."""
-    files = (path for path in folder.glob(pattern) if not path.name.startswith(".") and not path.is_dir())
-    return sorted(path for path in files if path.suffix.lower() in AUDIO_SUFFIXES)
-
-
-def name_sources(paths: Iterable[Path]) -> dict[str, Source]:
-    """Give an id to each file, to each audio file in a folder, and to `-`, which is standard input."""
-    sources: dict[str, Source] = {}
-    for path in paths:
-        if str(path) == "-":
-            sources["stdin"] = Pipe()
-            continue
-        files = audio_files(path) if path.is_dir() else [path]
-        if not files:
-            raise DiarkitError(f"{path}: holds no audio files")
-        for file in files:
-            recording = to_id(file.stem)
-            if (other := sources.setdefault(recording, file)) != file:
-                raise DiarkitError(f"{file}: has the same recording id as {other}, '{recording}'; rename one")
-    return sources

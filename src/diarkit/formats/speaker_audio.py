@@ -14,7 +14,7 @@ from diarkit.algorithms import spans
 from diarkit.errors import DiarkitError
 from diarkit.formats.audio import open_audio
 from diarkit.formats.sources import to_id
-from diarkit.formats.text import publishing
+from diarkit.formats.user_files import saving
 from diarkit.turn import Turn
 
 LARGEST_WAV = 2**32 - 100  # bytes
@@ -23,11 +23,14 @@ LOUDEST_CLIPPED = 1.2  # Lossy codecs overshoot full scale a little; float WAVs 
 log = logging.getLogger(__name__)
 
 
-def write_speaker_audio(source: Path, turns: Sequence[Turn], folder: Path) -> list[Path]:
+def write_speaker_audio(source: Path, turns: Sequence[Turn], folder: Path, track: int | None) -> list[Path]:
     paths = _paths(source, turns, folder)
-    seconds, peak = _write(source, turns, paths, full_scale=1)
-    if peak > LOUDEST_CLIPPED:
-        _write(source, turns, paths, full_scale=peak)
+    with ExitStack() as stack:
+        temporaries = {speaker: stack.enter_context(saving(path)) for speaker, path in paths.items()}
+        with _naming_failures(folder):
+            seconds, peak = _write(source, track, turns, temporaries, full_scale=1)
+            if peak > LOUDEST_CLIPPED:
+                _write(source, track, turns, temporaries, full_scale=peak)
     if max(turn.end for turn in turns) > seconds + 0.5:
         log.warning("%s: ends at %.1f s, before the last turn does", source, seconds)
     numbered = set(folder.glob(f"{glob.escape(to_id(source.stem))}_speaker[0-9]*.wav"))
@@ -36,17 +39,17 @@ def write_speaker_audio(source: Path, turns: Sequence[Turn], folder: Path) -> li
     return list(paths.values())
 
 
-def _write(source: Path, turns: Sequence[Turn], paths: dict[str, Path], full_scale: float) -> tuple[float, float]:
+def _write(
+    source: Path, track: int | None, turns: Sequence[Turn], paths: dict[str, Path], full_scale: float
+) -> tuple[float, float]:
     """Returns the audio's duration and peak."""
-    with open_audio(source) as audio, ExitStack() as stack:
+    with open_audio(source, track) as audio, ExitStack() as stack:
         writers = []
         for speaker, path in paths.items():
             seconds = np.array([turn[:2] for turn in turns if turn.speaker == speaker])
             talk = spans.bridge(np.round(seconds * audio.sample_rate).astype(np.int64))
             kind = "WAV" if 2 * audio.channels * spans.lengths(talk).sum() < LARGEST_WAV else "RF64"
-            temporary = stack.enter_context(publishing(path))
-            stack.enter_context(_naming_failures(path))
-            file = soundfile.SoundFile(temporary, "w", audio.sample_rate, audio.channels, "PCM_16", format=kind)
+            file = soundfile.SoundFile(path, "w", audio.sample_rate, audio.channels, "PCM_16", format=kind)
             writers.append((stack.enter_context(file), talk.T.copy()))
         position, peak = 0, 0.0
         for block in audio.blocks():
@@ -74,4 +77,4 @@ def _naming_failures(path: Path) -> Iterator[None]:
     try:
         yield
     except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that all was written
-        raise DiarkitError(f"{path}: could not be written; the disk may be full or read-only") from None
+        raise DiarkitError(f"{path}: could not be written to; the disk may be full or read-only") from None

@@ -1,5 +1,7 @@
 """The formats of results, apart from their writers so that options can name them without loading NumPy."""
 
+from pathlib import Path
+
 SUFFIXES = {
     "rttm": ".rttm",
     "json": ".json",
@@ -8,3 +10,7 @@ SUFFIXES = {
     "audacity": ".txt",
     "html": ".html",
 }
+
+
+def format_named_by(path: Path) -> str | None:
+    return next((name for name, suffix in SUFFIXES.items() if suffix.lower() == path.suffix.lower()), None)

@@ -1,18 +1,14 @@
 """What all text files share: decoding, line-numbered errors, and writing that is all or nothing."""
 
-import logging
 import math
 import os
 import shutil
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from diarkit.errors import DiarkitError
-
-log = logging.getLogger(__name__)
 
 
 def read_text(path: Path) -> str:
@@ -71,14 +67,3 @@ def publishing(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with publishing(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
-
-
-def write_with_backup(path: Path, text: str) -> None:
-    """For a path that a user chose: what is there may be their own work, or a result corrected by hand."""
-    if path.exists() and not path.is_file():
-        raise DiarkitError(f"{path}: is not a plain file, so it cannot be written")
-    if path.exists() and path.read_bytes() != text.encode():
-        backup = next(name for number in count(1) if not (name := Path(f"{path}.~{number}~")).exists())
-        shutil.copy(path, backup)
-        log.info("%s: what it held is kept as %s", path, backup.name)
-    write_text(path, text)

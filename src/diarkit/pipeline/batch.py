@@ -1,7 +1,9 @@
 """Many recordings, on several cores."""
 
+import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from functools import cache
 from itertools import repeat
@@ -15,12 +17,14 @@ from diarkit.pipeline.settings import Settings
 from diarkit.pipeline.stages import Products
 from diarkit.result import Result
 
+MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
+
 
 def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: int) -> Iterator[Result | AudioError]:
     """Yield each recording's result, or why it has none, in order of id."""
     recordings = sorted(corpus.sources)
     work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model))
-    jobs = min(jobs, len(recordings))
+    jobs = min(jobs, len(recordings), MOST_WINDOWS_WORKERS if sys.platform == "win32" else jobs)
     if jobs == 1 or Pipe() in corpus.sources.values():  # Workers have no standard input.
         yield from map(_diarize, *work)
         return
@@ -40,7 +44,17 @@ def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: in
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     log_to_stderr()
+
+
+def _end_with_parent() -> None:
+    """However the parent ends: a pool's workers would wait for it for ever."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _diarize(recording: str, known: Products, settings: Settings, model: Path | None) -> Result | AudioError:

@@ -39,10 +39,13 @@ def count_overrides(exactly: int | None, at_least: int | None, at_most: int | No
     return {key: int(limit) for key, limit in limits.items() if limit is not None}
 
 
-def channel_override(channel: int | None) -> Values:
-    if channel == 0:
-        raise DiarkitError("there is no channel 0: channels are counted from 1")
-    return {} if channel is None else {"audio.channel": parse_value("audio.channel", channel)}
+def audio_overrides(channel: int | None, track: int | None) -> Values:
+    chosen = {name: number for name, number in (("channel", channel), ("track", track)) if number is not None}
+    values = {f"audio.{name}": parse_value(f"audio.{name}", number) for name, number in chosen.items()}
+    for name in chosen:
+        if values[f"audio.{name}"] == 0:
+            raise DiarkitError(f"there is no {name} 0: {name}s are counted from 1")
+    return values
 
 
 def find_config(config: str | os.PathLike[str]) -> Path:
@@ -71,7 +74,7 @@ def from_values(values: Values) -> Settings:
 
 def parse_value(key: str, value: object) -> Any:
     if key not in KINDS:
-        raise DiarkitError(f"unknown setting '{key}'; the nearest is '{_nearest(key, KINDS)}'")
+        raise DiarkitError(f"unknown setting '{key}'; the nearest is '{_nearest(str(key), KINDS)}'")
     kind, text = KINDS[key], str(value).strip()
     if kind is bool or not hasattr(kind, "__metadata__"):
         choices = BOOLEANS if kind is bool else {str(choice): choice for choice in get_args(kind)}

@@ -1,28 +1,30 @@
 """All stages in one process: the Python API, which the command uses too."""
 
+import inspect
 import logging
 import os
 import time
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from diarkit.arrays import Array
-from diarkit.errors import DiarkitError, as_diarkit_errors
-from diarkit.formats.audio import from_samples
+from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
+from diarkit.formats.audio import Audio, from_samples
 from diarkit.formats.corpus import read_speech
 from diarkit.formats.rttm import read_rttm
 from diarkit.formats.sources import to_id
 from diarkit.limits import MAX_HOURS
-from diarkit.pipeline.config import channel_override, count_overrides, load_settings
+from diarkit.pipeline.config import audio_overrides, count_overrides, load_settings
 from diarkit.pipeline.model import Model
 from diarkit.pipeline.result import result_of, warn_of_surprises
 from diarkit.pipeline.settings import Settings
 from diarkit.pipeline.stages import STAGES, Products
 from diarkit.result import Result
+from diarkit.threads import one_thread
 
 FilePath = str | os.PathLike[str]
 
@@ -43,9 +45,11 @@ class Diarizer:
         model: FilePath | None = None,
         settings: Mapping[str, object] | None = None,
     ) -> None:
+        require_type("a preset's name or a path", str | os.PathLike | Settings, config=config)
+        require_type("a path", str | os.PathLike | None, model=model)
+        require_type("a dictionary", Mapping | None, settings=settings)
         self.settings = load_settings(config, settings)
         self.model = Model(None if model is None else Path(model), self.settings)
-        self._libraries = ThreadpoolController()
 
     @as_diarkit_errors()
     def __call__(
@@ -57,17 +61,20 @@ class Diarizer:
         min_speakers: int | None = None,
         max_speakers: int | None = None,
         channel: int | None = None,
+        track: int | None = None,
         speech: FilePath | Sequence[Sequence[Any]] | None = None,
     ) -> Result:
         """Diarize a file, or samples at `sample_rate`. `speech` is an RTTM file or folder, or (start, end) pairs."""
-        overrides = count_overrides(num_speakers, min_speakers, max_speakers) | channel_override(channel)
+        counts = {"num_speakers": num_speakers, "min_speakers": min_speakers, "max_speakers": max_speakers}
+        require_type("a number", Real | None, sample_rate=sample_rate, channel=channel, track=track, **counts)
+        overrides = count_overrides(*counts.values()) | audio_overrides(channel, track)
         known: dict[str, Any]
         if isinstance(audio, str | os.PathLike):
             name, known = to_id(Path(audio).stem), {"audio": Path(audio)}
         elif sample_rate is None:
             raise DiarkitError("audio: expected one path, or samples with a sample_rate")
         else:
-            name, known = "samples", {"audio": from_samples(np.asarray(audio), int(sample_rate))}
+            name, known = "samples", {"audio": _as_audio(audio, sample_rate)}
         if isinstance(speech, str | os.PathLike):
             known["given"] = _regions_in(Path(speech), name if isinstance(known["audio"], Path) else None)
         elif speech is not None:
@@ -77,8 +84,7 @@ class Diarizer:
     def run(self, name: str, known: Products, settings: Settings) -> Result:
         """Take one recording from stage 0's products to its result."""
         products = dict(known)
-        # Float32 sums change with the number of threads, and more threads do not pay on matrices this small.
-        with self._libraries.limit(limits=1):
+        with one_thread():
             for stage in STAGES:
                 started = time.perf_counter()
                 products |= stage.run(products, settings, self.model)
@@ -87,6 +93,13 @@ class Diarizer:
         result = result_of(name, products)
         warn_of_surprises(result, products, settings)
         return result
+
+
+def _as_audio(samples: object, sample_rate: float) -> Audio:
+    try:
+        return from_samples(np.asarray(samples), int(sample_rate))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DiarkitError(f"audio: expected an array of samples and a finite sample_rate: {error}") from None
 
 
 def _regions_in(rttm: Path, recording: str | None) -> list[tuple[float, float | None]]:
@@ -108,6 +121,7 @@ def _checked_regions(speech: Sequence[Sequence[Any]]) -> list[tuple[float, float
     raise DiarkitError("speech: expected (start, end) pairs of seconds, each end after its start")
 
 
+@as_diarkit_errors()
 def diarize(
     audio: FilePath | Array,
     *,
@@ -117,4 +131,6 @@ def diarize(
     **options: Any,
 ) -> Result:
     """Find who spoke when in one recording. It takes the arguments of `Diarizer` and of calling one."""
+    for name in options.keys() - inspect.signature(Diarizer.__call__).parameters.keys():
+        raise DiarkitError(f"diarize has no argument '{name}'")
     return Diarizer(config, model, settings)(audio, **options)

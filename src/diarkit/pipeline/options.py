@@ -5,7 +5,7 @@ from pathlib import Path
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.suffixes import SUFFIXES
-from diarkit.pipeline.config import channel_override, count_overrides, load_settings
+from diarkit.pipeline.config import audio_overrides, count_overrides, load_settings
 from diarkit.pipeline.settings import Settings
 
 
@@ -15,6 +15,9 @@ def add_settings_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
     parser.add_argument("--channel", type=int, metavar="N", help="use this channel, counted from 1 (default: mix them)")
+    parser.add_argument(
+        "--track", type=int, metavar="N", help="use this audio track, counted from 1 (default: mix them)"
+    )
 
 
 def add_system_options(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +30,13 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
 
 
 def add_format_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=SUFFIXES, default="rttm", type=str.lower, help="(default: %(default)s)")
+    parser.add_argument(
+        "--format", choices=SUFFIXES, action="append", type=str.lower, help="repeat it for several (default: rttm)"
+    )
+
+
+def formats_from(arguments: argparse.Namespace) -> list[str]:
+    return list(dict.fromkeys(arguments.format or ()))
 
 
 def assignments(arguments: argparse.Namespace) -> dict[str, object]:
@@ -41,7 +50,7 @@ def assignments(arguments: argparse.Namespace) -> dict[str, object]:
 
 
 def settings_from(arguments: argparse.Namespace) -> Settings:
-    given, overrides = vars(arguments), assignments(arguments) | channel_override(arguments.channel)
+    given, overrides = vars(arguments), assignments(arguments) | audio_overrides(arguments.channel, arguments.track)
     if given.get("speaker_per_channel"):
         overrides["audio.speaker_per_channel"] = True
     overrides |= count_overrides(given.get("num_speakers"), given.get("min_speakers"), given.get("max_speakers"))

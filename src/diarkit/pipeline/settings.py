@@ -23,6 +23,7 @@ Count = Annotated[int, Range(1, 10**7)]
 
 class AudioSettings(NamedTuple):
     channel: Annotated[int, Range(0, MAX_CHANNELS)]
+    track: Annotated[int, Range(0, MAX_CHANNELS)]
     speaker_per_channel: bool
 
 

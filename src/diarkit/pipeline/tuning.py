@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from diarkit.arrays import Array
+from diarkit.errors import AudioError
 from diarkit.formats.corpus import Corpus, Labels
 from diarkit.pipeline.config import Values, from_values, to_values
 from diarkit.pipeline.model import Model
@@ -69,9 +70,25 @@ class Bench:
             for index, (corpus, labels) in enumerate(self.corpora)
             for name in sorted(corpus.sources.keys() & labels.turns.keys())
         ]
-        self.corpus_of = np.array([case[0] for case in self.cases])
         self._products: list[dict[str, list[Products]]] = [{} for _ in STAGES]
         self._scores: dict[Settings, list[Score]] = {}
+
+    @property
+    def corpus_of(self) -> Array:
+        return np.array([case[0] for case in self.cases])
+
+    def drop_unreadable(self, settings: Settings) -> list[str]:
+        """Decode every recording, and leave out those that cannot be. Returns why."""
+        readable, decoded, failures = [], [], []
+        for case in self.cases:
+            known = case[2].known(case[1])
+            try:
+                decoded.append({**known, **STAGES[0].run(known, settings, self.model)})
+                readable.append(case)
+            except AudioError as error:
+                failures.append(str(error))
+        self.cases, self._products[0] = readable, {repr(STAGES[0].depends_on(settings)): list(decoded)}
+        return failures
 
     def products(self, settings: Settings) -> list[Products]:
         known: list[Products] = [corpus.known(name) for _, name, corpus, _ in self.cases]

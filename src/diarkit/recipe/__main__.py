@@ -1,7 +1,6 @@
 """What the shell scripts of the recipe call. They order and submit; this side reads, decides and writes."""
 
 import logging
-import os
 import sys
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from diarkit.recipe.experiment import Experiment, lock
 from diarkit.recipe.products import failures_by_stage
 from diarkit.recipe.rounds import Plan, run_job
 from diarkit.recipe.step import Step
+from diarkit.threads import start_with_one_thread
 
 
 def steps_of(experiment: Experiment) -> dict[str, Step]:
@@ -72,7 +72,7 @@ def failures(folder: Path, last_stage: str) -> None:
 
 
 def main() -> None:
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    start_with_one_thread()
     actions = {action.__name__: action for action in (configure, advance, require, job, failures)}
     action, folder, *arguments = sys.argv[1:]
     with reporting_to_stderr():

@@ -112,11 +112,7 @@ def _publish(step: Step, stamp: Stamp) -> None:
         inner = path.relative_to(last)
         made[("../" if inner.parts[0] in step.beside else "") + inner.as_posix()] = path
     for name, path in made.items():
-        if (
-            name.startswith("../")
-            and name not in stamp.outputs
-            and stamp.content(name) not in (None, content_key(path))
-        ):
+        if name not in stamp.outputs and stamp.content(name) not in (None, content_key(path)):
             raise DiarkitError(f"{os.path.normpath(step.folder / name)}: is in the way of the result; move it away")
     stamp.outputs = dict.fromkeys(made, UNKNOWN)  # From here on they are ours, whatever happens.
     stamp.write()

@@ -38,14 +38,14 @@ class Prepare(Step):
 
     @cached_property
     def corpus(self) -> Corpus:
-        return read_corpus(*self.subject)
+        return read_corpus(*self.subject, self.experiment.folder, quiet=True)
 
     def inputs(self) -> dict[str, Any]:
         path, is_data_dir = self.subject
         files = [file for suffix in ("rttm", "uem") for file in label_files(path, is_data_dir, suffix).values()]
         files += [path / name for name in DATA_TABLES if is_data_dir]
         if self.experiment.request.speech:
-            files += files_in(Path(self.experiment.request.speech), ".rttm")
+            files += files_in(Path(self.experiment.request.speech), ".rttm", self.corpus.sources)
         return {
             "the recordings": key_of(audio_keys(anchored(self.corpus.sources))),
             "the speech regions": self.experiment.request.speech,
@@ -54,6 +54,7 @@ class Prepare(Step):
 
     def merge(self, jobs: list[Path], round_: int, output: Path) -> None:
         (path, is_data_dir), sources, speech = self.subject, anchored(self.corpus.sources), self.corpus.speech
+        read_corpus(*self.subject, self.experiment.folder)  # to say what is passed over
         if self.experiment.request.speech:
             speech = read_speech(Path(self.experiment.request.speech), sources)
         segments = None if speech is None else as_segments(speech, sources)
@@ -123,7 +124,7 @@ class Turns(PipelineStep):
 
     def __init__(self, experiment: Experiment, stage: Stage) -> None:
         super().__init__(experiment, stage)
-        self.beside = sorted({"rttm", experiment.request.format})
+        self.beside = sorted({"rttm", *experiment.request.format.split()})
 
     def inputs(self) -> dict[str, Any]:
         return super().inputs() | {"the format": self.experiment.request.format}

@@ -62,7 +62,7 @@ class Experiment:
 
     @cached_property
     def settings(self) -> Settings:
-        return from_values(self.request.values)
+        return from_values({"audio.track": 0} | self.request.values)
 
     @property
     def model_folder(self) -> Path | None:

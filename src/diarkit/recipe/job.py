@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from threadpoolctl import threadpool_limits
-
 from diarkit.errors import AudioError
 from diarkit.pipeline.model import Model
 from diarkit.pipeline.stages import Stage
 from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.reading import Reader
 from diarkit.recipe.writing import Writer
+from diarkit.threads import one_thread
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +22,12 @@ def run_stage(
 ) -> None:
     settings = experiment.settings
     model = Model(experiment.model_folder, settings)
-    reader, writer = Reader(files, stage.reads, recordings), Writer(output)
+    reader = Reader(files, stage.reads, recordings)
+    writer = Writer(output, reader.corpus.sources)
     warnings = BufferingHandler(capacity=sys.maxsize)  # Nobody reads the log of a job that succeeds.
     warnings.setLevel(logging.WARNING)
     logging.getLogger("diarkit.formats").addHandler(warnings)
-    with threadpool_limits(1):
+    with one_thread():
         for recording in recordings:
             known = reader.products(recording)
             try:

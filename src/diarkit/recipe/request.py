@@ -7,10 +7,13 @@ from typing import NoReturn
 
 from diarkit.errors import DiarkitError
 from diarkit.pipeline.config import to_values
-from diarkit.pipeline.options import add_format_option, add_system_options, settings_from
+from diarkit.pipeline.options import add_format_option, add_system_options, formats_from, settings_from
 from diarkit.recipe.experiment import Request
 
-NOT_FOR_TRAINING = "channel speaker_per_channel speech model format num_speakers min_speakers max_speakers".split()  # noqa: SIM905
+NOT_FOR_TRAINING = (
+    *("channel", "track", "speaker_per_channel", "speech", "model", "format"),
+    *("num_speakers", "min_speakers", "max_speakers"),
+)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,4 +41,4 @@ def parse_request(options: Sequence[str]) -> Request:
         if isinstance(path, Path):
             path.stat()  # to refuse a missing one now, by name
             paths[name] = str(path.absolute())
-    return Request(to_values(settings_from(arguments)), format=arguments.format, **paths)
+    return Request(to_values(settings_from(arguments)), format=" ".join(formats_from(arguments)) or "rttm", **paths)

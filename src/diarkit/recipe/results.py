@@ -12,21 +12,20 @@ from diarkit.recipe.products import locate
 from diarkit.recipe.reading import Reader
 
 
-def file_name(recording: str, format: str) -> str:
-    """An id from wav.scp may hold a slash."""
-    return recording.replace("%", "%25").replace("/", "%2F") + SUFFIXES[format]
+def file_name(recording: str, format: str, is_tree: bool = False) -> str:
+    """Results mirror a tree of audio. An id from wav.scp may hold any slashes and dots, so it stays one name."""
+    return (recording if is_tree else recording.replace("%", "%25").replace("/", "%2F")) + SUFFIXES[format]
 
 
 def write_results(experiment: Experiment, recordings: Sequence[str], output: Path) -> None:
     files = locate(experiment.folder, "08") | {path.stem: path for path in output.glob("*.scp")}
-    reader, form, lines = Reader(files, ["turns"], recordings), experiment.request.format, []
+    reader, forms, lines = Reader(files, ["turns"], recordings), experiment.request.format.split(), []
     for recording in sorted(recordings):
         products = reader.products(recording)
         result = result_of(recording, products)
         warn_of_surprises(result, products, experiment.settings)
         lines.append(result.format("rttm"))
-        if form != "rttm":
-            write_text(
-                output / form / file_name(recording, form), format_result(result, form, experiment.folder / form)
-            )
+        for form in set(forms) - {"rttm"}:
+            name = Path(form, file_name(recording, form, is_tree=bool(experiment.request.audio and "/" in recording)))
+            write_text(output / name, format_result(result, form, experiment.folder / name.parent))
     write_text(output / "rttm", "".join(lines))

@@ -13,7 +13,7 @@ from diarkit.recipe.products import FILES
 
 
 class Writer:
-    def __init__(self, folder: Path, recordings: Iterable[str] = ()) -> None:
+    def __init__(self, folder: Path, recordings: Iterable[str]) -> None:
         """`recordings` are the whole experiment's, since segment ids must sort with those of the other jobs."""
         self.folder = folder
         self.prefixes = utterance_prefixes(recordings)
@@ -33,7 +33,7 @@ class Writer:
                 self._add_spans(recording, product, value)
 
     def _add_spans(self, recording: str, product: str, spans: Spans) -> None:
-        prefix = self.prefixes.get(recording, f"{recording}--")
+        prefix = self.prefixes[recording]
         rows = {f"{prefix}{start:07d}-{end:07d}": (start, end) for start, end in spans.tolist()}
         self.lines[FILES[product][0]] += [
             f"{key} {recording} {start / FRAME_RATE:.2f} {end / FRAME_RATE:.2f}" for key, (start, end) in rows.items()

@@ -6,6 +6,7 @@ import html
 import json
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -30,8 +31,7 @@ def format_page(result: Result, folder: Path | None, comparison: Comparison | No
     if comparison:
         lanes += _lanes("reference", comparison.reference)
         lanes += [{"group": "errors", "name": kind, "spans": rows} for kind, rows in comparison.errors.items()]
-    audio = result.audio.resolve() if result.audio else None
-    link = audio and (quote(os.fsencode(os.path.relpath(audio, folder.resolve()))) if folder else audio.as_uri())
+    link = _link(result.audio, folder) if result.audio else None
     data = json.dumps({"duration": result.duration, "audio": link, "lanes": lanes}, separators=(",", ":"))
 
     total = sum(result.talk_time.values())
@@ -70,6 +70,14 @@ def format_index(scores: Mapping[str, Score], pages: Mapping[str, str], protocol
         "Recordings, worst first",
         _template("index.html").substitute(protocol=html.escape(protocol), rows=rows, total=total),
     )
+
+
+def _link(audio: Path, folder: Path | None) -> str:
+    if folder:
+        with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+            relative = os.path.relpath(audio.resolve(), folder.resolve())
+            return quote(os.fsencode(relative.replace(os.path.sep, "/")))
+    return audio.resolve().as_uri()
 
 
 def _lanes(group: str, turns: Sequence[Turn]) -> list[dict[str, object]]:

@@ -11,7 +11,8 @@ from diarkit.arrays import Array
 from diarkit.errors import AudioError, DiarkitError
 from diarkit.formats.audio import read_mono
 from diarkit.formats.datadir import DataDir, format_table, parse_source, read_data_dir, read_table, write_data_dir
-from diarkit.formats.sources import Source, name_sources, to_id
+from diarkit.formats.folders import name_sources
+from diarkit.formats.sources import Source, to_id
 from diarkit.formats.text import read_text, write_text
 from diarkit.recipe.sources import audio_keys, file_keys, format_durations, read_anchored, read_durations
 from diarkit.recipe.stamps import key_of
