@@ -16,13 +16,13 @@ from pathlib import Path
 import numpy as np
 
 from diarkit import Diarizer
+from diarkit.api.change_points import all_changes
 from diarkit.commands.script import script_parser
+from diarkit.corpora.corpus import Corpus, Labels, read_labelled
 from diarkit.errors import reporting_to_stderr
-from diarkit.formats.corpus import Corpus, Labels, read_labelled
-from diarkit.pipeline.change_points import all_changes
-from diarkit.pipeline.config import load_settings
 from diarkit.scoring import Protocol, Score, score_recording
 from diarkit.scoring.changes import ChangeScore, score_changes
+from diarkit.stages.presets import load_settings
 
 RESAMPLES = 1000
 TABLE_1 = {

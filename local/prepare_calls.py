@@ -9,16 +9,16 @@ example:
 
 from pathlib import Path
 
+from diarkit.api.batch import diarize_all
+from diarkit.audio.folders import name_sources
 from diarkit.commands.script import script_parser
+from diarkit.corpora.corpus import Corpus, Labels
+from diarkit.corpora.datadir_tools import LabelledData
+from diarkit.corpora.preparation import require_new
 from diarkit.errors import AudioError, reporting_to_stderr
-from diarkit.formats.corpus import Corpus, Labels
-from diarkit.formats.datadir import DataDir
-from diarkit.formats.datadir_tools import LabelledData
-from diarkit.formats.folders import name_sources
-from diarkit.formats.preparation import require_new
-from diarkit.launch.local import available_cores
-from diarkit.pipeline.batch import diarize_all
-from diarkit.pipeline.config import load_settings
+from diarkit.kaldi.datadir import DataDir
+from diarkit.recipe.launch.local import available_cores
+from diarkit.stages.presets import load_settings
 
 
 def main() -> None:

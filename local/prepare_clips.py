@@ -13,9 +13,9 @@ example:
 from pathlib import Path
 
 from diarkit.commands.script import script_parser
+from diarkit.corpora.clip_table import read_clip_table
+from diarkit.corpora.preparation import require_new, write_speaker_data
 from diarkit.errors import reporting_to_stderr
-from diarkit.formats.clip_table import read_clip_table
-from diarkit.formats.preparation import require_new, write_speaker_data
 
 parser = script_parser(__doc__)
 parser.add_argument("table", type=Path)

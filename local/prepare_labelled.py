@@ -11,12 +11,12 @@ import logging
 from pathlib import Path
 
 from diarkit.commands.script import script_parser
+from diarkit.corpora.corpus import Labels
+from diarkit.corpora.datadir_tools import LabelledData
+from diarkit.corpora.preparation import as_segments, match_audio, require_new
 from diarkit.errors import DiarkitError, reporting_to_stderr
-from diarkit.formats.corpus import Labels
-from diarkit.formats.datadir import DataDir
-from diarkit.formats.datadir_tools import LabelledData
-from diarkit.formats.preparation import as_segments, match_audio, require_new
 from diarkit.formats.rttm import read_reference, read_uem
+from diarkit.kaldi.datadir import DataDir
 
 parser = script_parser(__doc__)
 parser.add_argument("audio", type=Path, help="a folder with the audio, at any depth")

@@ -7,10 +7,10 @@ example:
 
 from pathlib import Path
 
+from diarkit.audio.folders import audio_files
 from diarkit.commands.script import script_parser
+from diarkit.corpora.preparation import SpeakerClip, require_new, write_speaker_data
 from diarkit.errors import reporting_to_stderr
-from diarkit.formats.folders import audio_files
-from diarkit.formats.preparation import SpeakerClip, require_new, write_speaker_data
 
 parser = script_parser(__doc__)
 parser.add_argument("corpus", type=Path, help="each folder in it holds one speaker's audio, at any depth")

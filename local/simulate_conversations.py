@@ -14,13 +14,13 @@ import soundfile
 
 from diarkit import Turn
 from diarkit.algorithms.spans import bridge
+from diarkit.audio.folders import name_sources
+from diarkit.audio.reader import read_mono
 from diarkit.commands.script import script_parser
+from diarkit.corpora.corpus import Labels
+from diarkit.corpora.preparation import require_new, write_labels
 from diarkit.errors import DiarkitError, reporting_to_stderr
-from diarkit.formats.audio import read_mono
-from diarkit.formats.corpus import Labels
-from diarkit.formats.datadir import read_data_dir
-from diarkit.formats.folders import name_sources
-from diarkit.formats.preparation import require_new, write_labels
+from diarkit.kaldi.datadir import read_data_dir
 from diarkit.training.augment import Augmenter
 from diarkit.training.conversation import Style, simulate
 from diarkit.training.voices import RATE, cut_clips, gather_voices

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from diarkit.formats.audio import read_mono
+from diarkit.audio.reader import read_mono
 from diarkit.formats.rttm import read_rttm
 from diarkit.scoring import Protocol, score_recording
 

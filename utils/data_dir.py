@@ -14,14 +14,14 @@ import shutil
 import tempfile
 from pathlib import Path
 
+from diarkit.audio.reader import count_seconds
 from diarkit.commands.script import script_parser
+from diarkit.corpora import datadir_tools as tools
+from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures, reporting_to_stderr
-from diarkit.formats import datadir_tools as tools
-from diarkit.formats.audio import count_seconds
-from diarkit.formats.datadir import DataDir, Segment, read_data_dir, write_data_dir
-from diarkit.formats.preparation import require_new
-from diarkit.formats.side_tables import SideTable, read_side_tables
-from diarkit.formats.text import read_lines, write_text
+from diarkit.files.text import read_lines, write_text
+from diarkit.kaldi.datadir import DataDir, Segment, read_data_dir, write_data_dir
+from diarkit.kaldi.side_tables import SideTable, read_side_tables
 
 log = logging.getLogger("diarkit")
 

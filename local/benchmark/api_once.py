@@ -16,7 +16,7 @@ class StageTimes(logging.Handler):
         seconds[stage] += elapsed
 
 
-logger = logging.getLogger("diarkit.pipeline.diarizer")
+logger = logging.getLogger("diarkit.api.diarizer")
 logger.setLevel(logging.DEBUG)
 logger.addHandler(StageTimes())
 diarizer = diarkit.Diarizer(sys.argv[1])

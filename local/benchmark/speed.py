@@ -26,12 +26,12 @@ import numpy as np
 import soundfile
 
 from diarkit.algorithms.plda import Plda
+from diarkit.audio.reader import read_mono
 from diarkit.commands.script import script_parser
 from diarkit.errors import DiarkitError, reporting_to_stderr
-from diarkit.formats.audio import read_mono
+from diarkit.models.model import Model
 from diarkit.paths import RECIPE
-from diarkit.pipeline.config import load_settings
-from diarkit.pipeline.model import Model
+from diarkit.stages.presets import load_settings
 
 HERE, RATE = Path(__file__).parent, 16000
 COMMAND = (sys.executable, "-m", "diarkit")

@@ -10,20 +10,20 @@ import importlib
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every job launch.
 if TYPE_CHECKING:
+    from diarkit.api.diarizer import Diarizer, diarize
+    from diarkit.api.result import Result
     from diarkit.errors import DiarkitError
-    from diarkit.pipeline.diarizer import Diarizer, diarize
-    from diarkit.result import Result
     from diarkit.turn import Turn
 
 __version__ = "0.1.0"
 __all__ = ["Diarizer", "DiarkitError", "Result", "Turn", "diarize"]
 
 _HOMES = {
-    "Diarizer": "pipeline.diarizer",
+    "Diarizer": "api.diarizer",
     "DiarkitError": "errors",
-    "Result": "result",
+    "Result": "api.result",
     "Turn": "turn",
-    "diarize": "pipeline.diarizer",
+    "diarize": "api.diarizer",
 }
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from statistics import median
 
 from diarkit.algorithms.attribution import attribute
+from diarkit.corpora.corpus import read_turns_for
 from diarkit.errors import DiarkitError
-from diarkit.formats.corpus import read_turns_for
-from diarkit.formats.transcripts import Stretch, add_speakers
-from diarkit.formats.user_files import save_text
+from diarkit.files.user_files import save_text
+from diarkit.transcripts.labelling import Stretch, add_speakers
 
 LONGEST_TAIL = 60  # seconds
 

@@ -8,9 +8,9 @@ examples:
 import argparse
 from pathlib import Path
 
-from diarkit.formats.sources import Pipe
-from diarkit.pipeline.change_points import all_changes, one_change
-from diarkit.pipeline.options import add_settings_options, settings_from
+from diarkit.api.change_points import all_changes, one_change
+from diarkit.audio.sources import Pipe
+from diarkit.commands.options import add_settings_options, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> None:
     source = Pipe() if str(arguments.audio) == "-" else arguments.audio
     found = (one_change if arguments.single else all_changes)(source, settings_from(arguments), bool(arguments.plot))
     if arguments.plot:
-        from diarkit.formats.bic_plot import plot_changes
+        from diarkit.export.bic_plot import plot_changes
 
         plot_changes(arguments.plot, found.waveform, found.curve, found.times)
     for time in found.times:

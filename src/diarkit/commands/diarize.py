@@ -11,13 +11,13 @@ import logging
 import time
 from pathlib import Path
 
+from diarkit.api.batch import diarize_all
+from diarkit.audio.folders import name_sources
+from diarkit.commands.options import add_format_option, add_system_options, formats_from, settings_from
+from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
-from diarkit.formats.corpus import Corpus, read_speech
-from diarkit.formats.destinations import open_destination
-from diarkit.formats.folders import name_sources
-from diarkit.launch.local import available_cores
-from diarkit.pipeline.batch import diarize_all
-from diarkit.pipeline.options import add_format_option, add_system_options, formats_from, settings_from
+from diarkit.export.destinations import open_destination
+from diarkit.recipe.launch.local import available_cores
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from diarkit.formats.text import write_text
+from diarkit.files.text import write_text
 from diarkit.paths import RECIPE
 
 

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--collar",
         type=float,
-        default=Protocol.collar,
+        default=Protocol().collar,
         metavar="SECONDS",
         help="time left out on each side of every reference boundary (default: %(default)s)",
     )

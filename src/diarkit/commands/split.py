@@ -7,9 +7,9 @@ example:
 import argparse
 from pathlib import Path
 
+from diarkit.corpora.corpus import read_turns_for
 from diarkit.errors import DiarkitError
-from diarkit.formats.corpus import read_turns_for
-from diarkit.formats.speaker_audio import write_speaker_audio
+from diarkit.export.speaker_audio import write_speaker_audio
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

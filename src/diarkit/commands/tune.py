@@ -9,16 +9,18 @@ example:
 import argparse
 from pathlib import Path
 
+from diarkit.commands.options import add_system_options, assignments, settings_from
+from diarkit.config.yaml_files import format_yaml_settings
+from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
-from diarkit.formats.corpus import read_labelled
-from diarkit.formats.user_files import save_text
-from diarkit.pipeline.config import differences, format_config, load_settings
-from diarkit.pipeline.model import Model
-from diarkit.pipeline.options import add_system_options, assignments, settings_from
-from diarkit.pipeline.tuning import FOLDS, Bench, tune
+from diarkit.files.user_files import save_text
+from diarkit.models.model import Model
 from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
+from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
+from diarkit.tuning.bench import Bench
+from diarkit.tuning.search import FOLDS, tune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,15 +42,15 @@ def run(arguments: argparse.Namespace) -> None:
         tuned = tune(bench, start)
 
     # A speaker count or a channel describes these recordings, and must not bind those to come.
-    fitted = differences(tuned.settings, start)
-    changed = differences(load_settings(arguments.config, assignments(arguments) | fitted), load_settings())
+    fitted = tuned.settings.differences(start)
+    changed = load_settings(arguments.config, assignments(arguments) | fitted).differences(load_settings())
     save_text(
         arguments.output,
-        "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_config(changed),
+        "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_yaml_settings(changed),
     )
 
     has_uem = all(labels.uem for _, labels in bench.corpora)
-    print(f"DER in percent; {describe_protocol(Protocol(*start.scoring), has_uem)}")
+    print(f"DER in percent; {describe_protocol(Protocol.of(start), has_uem)}")
     print(f"'after' is cross-validated in {FOLDS} folds; 'fitted' is on the recordings tuned to, and flatters")
     print(" before   after  fitted  corpus")
     for path, *ders in zip(arguments.corpora, *tuned[1:], strict=True):

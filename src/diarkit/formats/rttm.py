@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from diarkit.audio.folders import id_within, walk
+from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
-from diarkit.formats.folders import id_within, walk
-from diarkit.formats.sources import to_id
-from diarkit.formats.text import composed, parse_seconds, read_lines
+from diarkit.files.text import composed, parse_seconds, read_lines
 from diarkit.turn import Turn
 
 log = logging.getLogger(__name__)

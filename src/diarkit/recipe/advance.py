@@ -12,7 +12,7 @@ from typing import Any
 
 from diarkit import __version__
 from diarkit.errors import DiarkitError
-from diarkit.formats.text import publishing
+from diarkit.files.text import publishing
 from diarkit.recipe.rounds import Plan, discard, merge_rounds, remove_leftovers
 from diarkit.recipe.stamps import UNKNOWN, Stamp, content_key
 from diarkit.recipe.step import Step

@@ -9,20 +9,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from diarkit.corpora.corpus import DATA_TABLES, Corpus, label_files, read_corpus, read_labels, read_speech
+from diarkit.corpora.preparation import as_segments, write_labels
 from diarkit.errors import DiarkitError
-from diarkit.formats.corpus import DATA_TABLES, Corpus, label_files, read_corpus, read_labels, read_speech
-from diarkit.formats.datadir import DataDir, parse_source, read_table, write_data_dir
-from diarkit.formats.preparation import as_segments, write_labels
+from diarkit.files.text import read_lines, write_text
 from diarkit.formats.rttm import files_in
-from diarkit.formats.text import read_lines, write_text
+from diarkit.kaldi.datadir import DataDir, parse_source, read_table, write_data_dir
 from diarkit.paths import part_folder
-from diarkit.pipeline.stages import STAGES, Stage
+from diarkit.recipe.audio_keys import anchored, audio_keys, file_keys, format_durations, read_durations
 from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.indexes import merge_indexes
 from diarkit.recipe.products import PREPARED, SWAPPABLE, failures_by_stage, files_of, locate, product_key
-from diarkit.recipe.sources import anchored, audio_keys, file_keys, format_durations, read_durations
 from diarkit.recipe.stamps import key_of, status_key
 from diarkit.recipe.step import Step, Task
+from diarkit.stages.pipeline import STAGES, Stage
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
-from diarkit.formats.text import read_text, write_text
-from diarkit.pipeline.config import from_values
-from diarkit.pipeline.settings import Settings
+from diarkit.files.text import read_text, write_text
+from diarkit.stages.presets import from_values
 
 LOCK_DESCRIPTOR = 9  # utils/recipe.sh opens it, so that the lock lasts as long as the script and its jobs
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diarkit.formats.text import read_text, write_text
+from diarkit.files.text import read_text, write_text
 
 
 def merge_indexes(jobs: Sequence[Path], output: Path) -> None:

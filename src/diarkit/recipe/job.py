@@ -7,11 +7,11 @@ from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from diarkit.errors import AudioError
-from diarkit.pipeline.model import Model
-from diarkit.pipeline.stages import Stage
+from diarkit.models.model import Model
 from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.reading import Reader
 from diarkit.recipe.writing import Writer
+from diarkit.stages.pipeline import Stage
 from diarkit.threads import one_thread
 
 log = logging.getLogger(__name__)

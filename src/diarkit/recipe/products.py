@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from diarkit.formats.datadir import read_entries
-from diarkit.pipeline.stages import STAGES
+from diarkit.kaldi.datadir import read_entries
 from diarkit.recipe.stamps import Stamp, key_of, status_key
+from diarkit.stages.pipeline import STAGES
 
 PREPARED = "00_prepare"
 WRITES = {PREPARED: ("audio", "given", "count"), **{stage.name: stage.writes for stage in STAGES}}

@@ -9,11 +9,11 @@ import numpy as np
 
 from diarkit.algorithms.plda import unit_length
 from diarkit.arrays import FRAME_RATE, Array, Spans
+from diarkit.corpora.corpus import read_corpus
 from diarkit.errors import DiarkitError
-from diarkit.formats import archive
-from diarkit.formats.corpus import read_corpus
-from diarkit.formats.datadir import parse_segment, parse_word, read_entries, read_table
-from diarkit.formats.text import parse_seconds
+from diarkit.files.text import parse_seconds
+from diarkit.kaldi import archive
+from diarkit.kaldi.datadir import parse_segment, parse_word, read_entries, read_table
 from diarkit.recipe.products import PREPARED, WRITES, is_supplied
 
 NamedSpans = tuple[list[str], Spans]

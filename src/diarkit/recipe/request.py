@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
+from diarkit.commands.options import add_format_option, add_system_options, formats_from, settings_from
 from diarkit.errors import DiarkitError
-from diarkit.pipeline.config import to_values
-from diarkit.pipeline.options import add_format_option, add_system_options, formats_from, settings_from
 from diarkit.recipe.experiment import Request
+from diarkit.stages.presets import to_values
 
 NOT_FOR_TRAINING = (
     *("channel", "track", "speaker_per_channel", "speech", "model", "format"),

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from diarkit.formats.results import format_result
-from diarkit.formats.suffixes import SUFFIXES
-from diarkit.formats.text import write_text
-from diarkit.pipeline.result import result_of, warn_of_surprises
+from diarkit.api.outcome import result_of, warn_of_surprises
+from diarkit.export.suffixes import SUFFIXES
+from diarkit.export.writers import format_result
+from diarkit.files.text import write_text
 from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.products import locate
 from diarkit.recipe.reading import Reader

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from diarkit.formats.text import read_text, write_text
+from diarkit.files.text import read_text, write_text
 from diarkit.recipe.stamps import key_of
 from diarkit.recipe.step import Step, Task
 

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from diarkit.api.result import Result
 from diarkit.arrays import FRAME_RATE
-from diarkit.formats.corpus import read_corpus, read_labels
-from diarkit.formats.page import Comparison, format_index, format_page
+from diarkit.corpora.corpus import read_corpus, read_labels
+from diarkit.export.page import Comparison, format_index, format_page
+from diarkit.files.text import write_text
 from diarkit.formats.rttm import read_rttm
-from diarkit.formats.text import write_text
 from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.products import PREPARED, locate
 from diarkit.recipe.reading import read_lengths
 from diarkit.recipe.results import file_name
-from diarkit.result import Result
 from diarkit.scoring import Protocol, score_corpus
 from diarkit.scoring.recording import Alignment
 from diarkit.scoring.report import describe_protocol, format_json, format_table

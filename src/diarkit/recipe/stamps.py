@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from diarkit.errors import DiarkitError
-from diarkit.formats.text import read_text, write_text
+from diarkit.files.text import read_text, write_text
 
 UNKNOWN = ["", ""]  # the keys of an output that matches no content
 

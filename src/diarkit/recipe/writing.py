@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from diarkit.arrays import FRAME_RATE, Spans
-from diarkit.formats import archive
-from diarkit.formats.datadir import utterance_prefixes
-from diarkit.formats.text import write_text
-from diarkit.pipeline.stages import Products
+from diarkit.files.text import write_text
+from diarkit.kaldi import archive
+from diarkit.kaldi.datadir import utterance_prefixes
 from diarkit.recipe.products import FILES
+from diarkit.stages.method import Products
 
 
 class Writer:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from diarkit.scoring.score import Additive, ratio
+from diarkit.scoring.figures import Additive, ratio
 from diarkit.scoring.timeline import Timeline, as_spans
 from diarkit.turn import Turn
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from diarkit.algorithms.spans import from_mask
-from diarkit.scoring.score import Protocol, Score
+from diarkit.scoring.figures import Protocol, Score
 from diarkit.scoring.timeline import Coincidence, Floats, Indices, Timeline, as_spans
 from diarkit.turn import Turn
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from diarkit.scoring.score import Protocol, Score
+from diarkit.scoring.figures import Protocol, Score
 
 # A Score's attribute, its heading and its decimals in the table.
 _COLUMNS = (

@@ -12,7 +12,7 @@ from diarkit.algorithms import spans
 from diarkit.algorithms.spectra import INT16_SCALE, Filterbank, analyse
 from diarkit.algorithms.speech import DECIBEL, loud_frames
 from diarkit.arrays import FRAME_RATE, Array, Spans
-from diarkit.formats.datadir import DataDir, Segment
+from diarkit.kaldi.datadir import DataDir, Segment
 
 RATE = 16000
 SAMPLES_PER_FRAME = RATE // FRAME_RATE

@@ -10,9 +10,9 @@ import numpy as np
 
 from diarkit.algorithms.plda import Backend, Plda, Whitening
 from diarkit.arrays import Array
-from diarkit.formats.npz import read_arrays, write_arrays
-from diarkit.formats.text import write_text
-from diarkit.pipeline.model import flatten
+from diarkit.files.npz import read_arrays, write_arrays
+from diarkit.files.text import write_text
+from diarkit.models.parts import flatten
 from diarkit.recipe.step import Task
 from diarkit.training.calibration import calibrate, equal_error_rate, plot_distributions, score_trials
 from diarkit.training.plda import SpeakerSums, fit_whitening, improve_plda

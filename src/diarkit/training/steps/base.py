@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from diarkit.arrays import Array
-from diarkit.formats.datadir import read_table
-from diarkit.formats.npz import read_arrays
-from diarkit.formats.text import parse_seconds
-from diarkit.pipeline.model import rebuild
+from diarkit.files.npz import read_arrays
+from diarkit.files.text import parse_seconds
+from diarkit.kaldi.datadir import read_table
+from diarkit.models.parts import rebuild
 from diarkit.recipe.stamps import Stamp, key_of
 from diarkit.recipe.step import Step
 from diarkit.training.voices import Clip, Voice, gather_voices, stored_clips

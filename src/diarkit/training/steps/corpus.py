@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.arrays import Array
+from diarkit.audio.folders import name_sources
+from diarkit.audio.reader import read_mono
+from diarkit.audio.sources import Source, to_id
 from diarkit.errors import AudioError, DiarkitError
-from diarkit.formats.audio import read_mono
-from diarkit.formats.datadir import DataDir, format_table, parse_source, read_data_dir, read_table, write_data_dir
-from diarkit.formats.folders import name_sources
-from diarkit.formats.sources import Source, to_id
-from diarkit.formats.text import read_text, write_text
-from diarkit.recipe.sources import audio_keys, file_keys, format_durations, read_anchored, read_durations
+from diarkit.files.text import read_text, write_text
+from diarkit.kaldi.datadir import DataDir, format_table, parse_source, read_data_dir, read_table, write_data_dir
+from diarkit.recipe.audio_keys import audio_keys, file_keys, format_durations, read_anchored, read_durations
 from diarkit.recipe.stamps import key_of
 from diarkit.recipe.step import Task
 from diarkit.training.steps.base import TrainingStep

@@ -14,12 +14,12 @@ from diarkit.algorithms.ivector import SEGMENTS_PER_BLOCK, Extractor, baum_welch
 from diarkit.algorithms.plda import Backend
 from diarkit.algorithms.spectra import analyse
 from diarkit.arrays import FRAME_RATE, Array
-from diarkit.formats import archive
-from diarkit.formats.audio import resample
-from diarkit.formats.datadir import format_table
-from diarkit.formats.npz import write_arrays
-from diarkit.formats.text import write_text
-from diarkit.pipeline.model import IvectorPart, flatten, mfcc_of, save_part
+from diarkit.audio.reader import resample
+from diarkit.files.npz import write_arrays
+from diarkit.files.text import write_text
+from diarkit.kaldi import archive
+from diarkit.kaldi.datadir import format_table
+from diarkit.models.parts import IvectorPart, flatten, mfcc_of, save_part
 from diarkit.recipe.indexes import merge_indexes
 from diarkit.recipe.step import Task
 from diarkit.training import total_variability, ubm

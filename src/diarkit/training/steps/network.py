@@ -11,8 +11,8 @@ from diarkit.algorithms import network
 from diarkit.algorithms.plda import Backend
 from diarkit.algorithms.spectra import analyse
 from diarkit.arrays import Array
-from diarkit.formats.npz import read_arrays, write_arrays
-from diarkit.pipeline.model import NetworkPart, save_part
+from diarkit.files.npz import read_arrays, write_arrays
+from diarkit.models.parts import NetworkPart, save_part
 from diarkit.recipe.step import Task
 from diarkit.training.steps.backend import PldaStep, ThresholdStep
 from diarkit.training.steps.base import TrainingStep

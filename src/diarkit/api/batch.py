@@ -1,0 +1,67 @@
+"""Many recordings, on several cores."""
+
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from functools import cache
+from itertools import repeat
+from pathlib import Path
+
+from diarkit.api.diarizer import Diarizer
+from diarkit.api.result import Result
+from diarkit.audio.sources import Pipe
+from diarkit.config.settings import Settings
+from diarkit.corpora.corpus import Corpus
+from diarkit.errors import AudioError, DiarkitError, log_to_stderr
+from diarkit.stages.method import Products
+
+MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
+
+
+def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: int) -> Iterator[Result | AudioError]:
+    """Yield each recording's result, or why it has none, in order of id."""
+    recordings = sorted(corpus.sources)
+    work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model))
+    jobs = min(jobs, len(recordings), MOST_WINDOWS_WORKERS if sys.platform == "win32" else jobs)
+    if jobs == 1 or Pipe() in corpus.sources.values():  # Workers have no standard input.
+        yield from map(_diarize, *work)
+        return
+
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    # Forking saves each worker the imports, but it is safe only on Linux.
+    pool = ProcessPoolExecutor(jobs, get_context("fork" if sys.platform == "linux" else "spawn"), _start_worker)
+    try:
+        yield from pool.map(_diarize, *work)
+    except BrokenProcessPool:
+        raise DiarkitError("a worker was killed, perhaps for lack of memory; try a lower --nj") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    log_to_stderr()
+
+
+def _end_with_parent() -> None:
+    """However the parent ends: a pool's workers would wait for it for ever."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def _diarize(recording: str, known: Products, settings: Settings, model: Path | None) -> Result | AudioError:
+    try:
+        return _diarizer(settings, model).run(recording, known, settings)
+    except AudioError as error:
+        return error
+
+
+_diarizer = cache(Diarizer)

@@ -1,0 +1,40 @@
+"""From stage 8's products to a result."""
+
+import logging
+from pathlib import Path
+
+from diarkit.api.result import Result
+from diarkit.arrays import FRAME_RATE
+from diarkit.config.settings import Settings
+from diarkit.stages.method import Products
+from diarkit.stages.speaker_count import speaker_limits
+from diarkit.turn import SPEAKER_PREFIX, Turn
+
+log = logging.getLogger(__name__)
+
+
+def result_of(recording: str, products: Products) -> Result:
+    names: dict[float, str] = {}
+    turns = []
+    for start, end, cluster, confidence in sorted(products["turns"].tolist()):
+        name = names.setdefault(cluster, f"{SPEAKER_PREFIX}{len(names) + 1}")
+        turns.append(Turn(start / FRAME_RATE, end / FRAME_RATE, name, round(confidence, 3)))
+    embeddings = {name: products["voices"][int(cluster)] for cluster, name in names.items() if "voices" in products}
+    audio = products["audio"].absolute() if isinstance(products.get("audio"), Path) else None
+    return Result(recording, products["frames"] / FRAME_RATE, turns, embeddings, audio=audio)
+
+
+def warn_of_surprises(result: Result, products: Products, settings: Settings) -> None:
+    (fewest, most), found = speaker_limits(products, settings), len(result.speakers)
+    if not found:
+        log.warning("%s: no speech found", result.recording)
+    elif not fewest <= found <= most:
+        if settings["audio.speaker_per_channel"]:
+            reason = "each channel with speech is one speaker"
+        elif found > most:
+            reason = "the labels that were supplied have more"
+        elif settings["turns.shortest"]:
+            reason = "there is too little speech, or turns.shortest dropped it"
+        else:
+            reason = "there is too little speech to divide further"
+        log.warning("%s: %d speakers, not %d: %s", result.recording, found, fewest if found < fewest else most, reason)

@@ -1,0 +1,1 @@
+"""Finding audio, and decoding it into blocks of samples."""

@@ -1,0 +1,94 @@
+"""Finding the recordings in a tree of folders, and giving them ids."""
+
+import logging
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from diarkit.audio.sources import Pipe, Source, to_id
+from diarkit.errors import DiarkitError
+
+# A file with one of these is meant to be audio, so it is an error if it cannot be read.
+AUDIO_SUFFIXES = frozenset(
+    ".3gp .aac .ac3 .aif .aifc .aiff .amr .au .avi .caf .flac .flv .m4a .m4b .m4v .mka .mkv .mov "  # noqa: SIM905
+    ".mp2 .mp3 .mp4 .mpeg .mpg .oga .ogg .ogv .opus .sph .w64 .wav .wave .webm .wma .wmv".split()
+)
+# These lie beside audio by the thousand, and are not worth a look inside.
+TEXT_SUFFIXES = frozenset(".csv .html .json .log .md .rttm .scp .srt .textgrid .tsv .txt .uem .vtt".split())  # noqa: SIM905
+
+log = logging.getLogger(__name__)
+
+
+def walk(folder: Path, skipped: Path | None = None) -> Iterator[Path]:
+    """Yield the files at any depth. Hidden ones are left out: macOS writes a `._name` beside each file it copies."""
+    top = folder.resolve()
+    seen = {top, skipped.resolve() if skipped else top}
+
+    def files_in(parent: Path) -> Iterator[Path]:
+        for path in sorted(path for path in parent.iterdir() if not path.name.startswith(".")):
+            if not path.is_dir():
+                yield path
+                continue
+            real = path.resolve()
+            # A link into the tree would give its files twice, and one above it would go round.
+            is_detour = path.is_symlink() and (real.is_relative_to(top) or top.is_relative_to(real))
+            if real not in seen and not is_detour:
+                seen.add(real)
+                yield from files_in(path)
+
+    return files_in(folder)
+
+
+def is_audio(file: Path) -> bool:
+    suffix = file.suffix.lower()
+    if suffix in AUDIO_SUFFIXES or suffix in TEXT_SUFFIXES or suffix.startswith(".~"):  # `.~1~` is a backup.
+        return suffix in AUDIO_SUFFIXES
+    from diarkit.audio.reader import has_sound  # Most folders need no FFmpeg to be listed.
+
+    return file.is_file() and has_sound(file)
+
+
+def audio_files(folder: Path, pattern: str = "*") -> list[Path]:
+    return [file for file in walk(folder) if file.match(pattern) and is_audio(file)]
+
+
+def id_within(folder: Path, file: Path) -> str:
+    """`2024/call` for `2024/call.wav`."""
+    return "/".join(map(to_id, [*file.parent.relative_to(folder).parts, file.stem]))
+
+
+def name_sources(paths: Iterable[Path], output: Path | None = None, quiet: bool = False) -> dict[str, Source]:
+    """Give an id to each file, to each audio file under a folder but outside `output`, and to `-`, standard input."""
+    sources: dict[str, Source] = {}
+    claims: dict[str, dict[Path, Path]] = {}  # the files that would get each id, by their absolute paths
+    for path in paths:
+        if str(path) == "-":
+            sources["stdin"] = Pipe()
+            continue
+        folder, files = (path, _audio_under(path, output, quiet)) if path.is_dir() else (path.parent, [path])
+        for file in files:
+            claims.setdefault(id_within(folder, file), {})[Path(os.path.abspath(file))] = file  # noqa: PTH100
+    for claimed, rivals in claims.items():
+        for absolute, file in rivals.items():
+            recording = claimed if len(rivals) == 1 else _told_apart(claimed, absolute, list(rivals))
+            if (other := sources.setdefault(recording, file)) != file:
+                raise DiarkitError(f"{file}: has the same recording id as {other}, '{recording}'; rename one")
+    return sources
+
+
+def _audio_under(folder: Path, output: Path | None, quiet: bool) -> list[Path]:
+    files = list(walk(folder, output))
+    audio = list(filter(is_audio, files))
+    if not audio:
+        raise DiarkitError(f"{folder}: holds no audio files")
+    if (others := len(files) - len(audio)) and not quiet:
+        log.info("%s: passed over %d file%s with no audio", folder, others, "s" * (others > 1))
+    return audio
+
+
+def _told_apart(claimed: str, file: Path, rivals: list[Path]) -> str:
+    """Namesakes get their folders in their ids. In one folder, a camera's `clip.MTS` gives way to `clip.mp4`."""
+    parents = {rival.parent for rival in rivals}
+    recording = id_within(Path(os.path.commonpath(list(parents))), file) if len(parents) > 1 else claimed
+    has_twin = sum(rival.parent == file.parent for rival in rivals) > 1
+    return recording + to_id(file.suffix) if has_twin and file.suffix.lower() not in AUDIO_SUFFIXES else recording

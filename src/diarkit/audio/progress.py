@@ -1,0 +1,43 @@
+"""Progress through long recordings, on standard error."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+
+from diarkit.arrays import Array
+from diarkit.audio.reader import Audio
+
+LONG = 1200  # seconds of audio; anything shorter is over before a bar could be read
+FIRST_LINE, BETWEEN_LINES = 2, 5  # seconds of waiting
+
+log = logging.getLogger(__name__)
+
+
+def decoding(blocks: Iterator[Array], audio: Audio) -> Iterator[Array]:
+    """Pass the blocks on, with a bar if a person is watching, and else with a line now and then."""
+    total = audio.stated_seconds or 0
+    if total >= LONG and log.isEnabledFor(logging.INFO) and sys.stderr and sys.stderr.isatty():
+        return _with_bar(blocks, audio, total)
+    return _with_lines(blocks, audio, total)
+
+
+def _with_bar(blocks: Iterator[Array], audio: Audio, total: float) -> Iterator[Array]:
+    from tqdm import tqdm
+
+    layout = "{desc}: {percentage:3.0f} %|{bar}| {elapsed}<{remaining}"
+    with tqdm(desc=audio.name, total=total, bar_format=layout, leave=False) as bar:
+        for block in blocks:
+            bar.update(min(len(block) / audio.sample_rate, total - bar.n))
+            yield block
+
+
+def _with_lines(blocks: Iterator[Array], audio: Audio, total: float) -> Iterator[Array]:
+    seconds, due = 0.0, time.monotonic() + FIRST_LINE
+    for block in blocks:
+        seconds += len(block) / audio.sample_rate
+        if time.monotonic() >= due:
+            of_total = f" of about {total / 60:.0f}" if total >= seconds else ""
+            log.info("%s: read %.0f%s minutes", audio.name, seconds / 60, of_total)
+            due = time.monotonic() + BETWEEN_LINES
+        yield block

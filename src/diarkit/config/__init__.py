@@ -1,0 +1,1 @@
+"""What a setting is, and the YAML files that hold settings."""

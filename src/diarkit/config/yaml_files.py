@@ -1,0 +1,53 @@
+"""YAML files of settings in sections."""
+
+import json
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from diarkit.errors import DiarkitError
+from diarkit.files.text import read_text
+from diarkit.paths import RECIPE
+
+DEFAULTS = RECIPE / "conf" / "default.yaml"
+
+
+def read_yaml_settings(path: Path) -> Iterator[tuple[str, str, str]]:
+    """Yield each setting's place, dotted name and value.
+
+    Values stay text, so that `off` and `1e-3` mean what they do after --set, and a repeated section loses nothing.
+    """
+    try:
+        tree = yaml.compose(read_text(path).expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        line = f":{mark.line + 1}" if (mark := getattr(error, "problem_mark", None)) else ""
+        raise DiarkitError(f"{path}{line}: not valid YAML: {getattr(error, 'problem', 'odd characters')}") from None
+    if tree is not None:
+        yield from _leaves(path, tree, ())
+
+
+@cache
+def written_default(name: str) -> str:
+    """For code that needs one default and no system."""
+    return next(text for _, key, text in read_yaml_settings(DEFAULTS) if key == name)
+
+
+def _leaves(path: Path, node: yaml.Node, names: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:
+    place = f"{path}:{node.start_mark.line + 1}"
+    if isinstance(node, yaml.ScalarNode) and names:
+        yield place, ".".join(names), node.value
+    elif isinstance(node, yaml.MappingNode) and len(names) < 2:
+        for key, value in node.value:
+            yield from _leaves(path, value, (*names, str(key.value)))
+    else:
+        raise DiarkitError(f"{place}: expected sections of `name: value` lines, as in conf/default.yaml")
+
+
+def format_yaml_settings(values: Mapping[str, object]) -> str:
+    sections: dict[str, list[str]] = {}
+    for name, value in values.items():
+        section, key = name.split(".")
+        sections.setdefault(section, []).append(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n")
+    return "".join(f"{section}:\n{''.join(lines)}" for section, lines in sections.items())

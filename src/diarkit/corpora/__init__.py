@@ -1,0 +1,1 @@
+"""Sets of recordings with what is known of them: reading, preparing and repairing."""

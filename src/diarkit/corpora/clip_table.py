@@ -1,0 +1,70 @@
+"""Tables of clips, as Common Voice and spreadsheets write them."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from diarkit.corpora.clip_times import ClipTimes, Row
+from diarkit.corpora.preparation import SpeakerClip
+from diarkit.errors import DiarkitError
+from diarkit.files.text import read_text
+
+SYNONYMS = {"client_id": "speaker", "path": "file"}
+MOST_TITLE_LINES = 20
+
+
+def read_clip_table(path: Path, audio: Path) -> Iterator[SpeakerClip]:
+    lines = read_text(path).split("\n")
+    top, delimiter = _find_header(path, lines)
+    header = next(_rows(path, lines, top, delimiter))
+    names = _names(header.cells)
+    for name in ("speaker", "file"):
+        if names.count(name) != 1:
+            raise DiarkitError(f"{header.place}: exactly one column must give the {name}")
+    speaker, file = names.index("speaker"), names.index("file")
+
+    def body() -> Iterator[Row]:
+        for place, cells in islice(_rows(path, lines, top, delimiter), 1, None):
+            if cells != header.cells:  # Joined tables repeat it.
+                yield Row(place, cells + [""] * (len(names) - len(cells)))
+
+    times = ClipTimes(header, body(), speaker, file, delimiter)
+    for row in body():
+        if not row.cells[speaker] or not row.cells[file]:
+            raise DiarkitError(f"{row.place}: the speaker or the file is missing")
+        clip = audio / row.cells[file]
+        if not clip.exists():
+            raise DiarkitError(f"{row.place}: {clip} does not exist")
+        yield SpeakerClip(row.cells[speaker], clip, *times.span(row))
+
+
+def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
+    """The header's index and delimiter. A title, or Excel's `sep=;`, may stand above it."""
+    for index, line in enumerate(lines[: MOST_TITLE_LINES + 1]):
+        delimiter = max("\t,;", key=line.count)
+        if {"speaker", "file"} <= set(_names([_unquoted(cell.strip()) for cell in line.split(delimiter)])):
+            return index, delimiter
+    raise DiarkitError(f"{path}:1: needs a `speaker` or `client_id` column, and a `file` or `path` column")
+
+
+def _names(header: list[str]) -> list[str]:
+    return [SYNONYMS.get(name.lower(), name.lower()) for name in header]
+
+
+def _rows(path: Path, lines: list[str], top: int, delimiter: str) -> Iterator[Row]:
+    """The rows from the header on, without the empty ones."""
+    # Common Voice does not quote its sentences, though they may start with a quotation mark.
+    quote = None if delimiter == "\t" else '"'
+    reader = csv.reader(lines[top:], delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    try:
+        for row in reader:
+            if any(cells := [_unquoted(cell.strip()) for cell in row]):
+                yield Row(f"{path}:{top + reader.line_num}", cells)
+    except csv.Error as error:
+        raise DiarkitError(f"{path}:{top + reader.line_num}: {error}; is a quotation mark left open?") from None
+
+
+def _unquoted(cell: str) -> str:
+    """Excel quotes a cell that holds a comma, even between tabs."""
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') else cell

@@ -1,0 +1,1 @@
+"""What people take away: results in their formats, pages, plots and audio."""

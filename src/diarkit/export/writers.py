@@ -1,0 +1,86 @@
+"""A result in each of the formats that people use."""
+
+import csv
+import io
+import json
+from itertools import pairwise
+from pathlib import Path
+
+from diarkit.annotation import Annotation
+from diarkit.errors import DiarkitError
+from diarkit.export.page import format_page
+from diarkit.export.suffixes import SUFFIXES, format_named_by
+from diarkit.files.user_files import save_text
+from diarkit.formats.rttm import format_rttm
+
+CSV_HEADER = "recording,start,end,speaker,confidence\n"
+
+
+def format_result(result: Annotation, format: str, folder: Path | None = None) -> str:
+    """A page links to its audio from `folder`."""
+    match format:
+        case "rttm":
+            return format_rttm(result.recording, result.turns)
+        case "json":
+            return _json(result)
+        case "csv":
+            return _csv(result)
+        case "textgrid":
+            return _textgrid(result)
+        case "audacity":
+            return "".join(f"{turn.start:.3f}\t{turn.end:.3f}\t{turn.speaker}\n" for turn in result.turns)
+        case "html":
+            return format_page(result, folder)
+    raise DiarkitError(f"{format!r} is not one of the formats: {', '.join(SUFFIXES)}")
+
+
+def write_result(result: Annotation, path: Path, format: str | None = None) -> None:
+    save_text(path, format_result(result, format or format_named_by(path) or path.name, path.parent))
+
+
+def _json(result: Annotation) -> str:
+    """One line, so that several recordings make JSON Lines."""
+    record = {
+        "recording": result.recording,
+        "duration": result.duration,
+        "speakers": [{"speaker": name, "talk_time": seconds} for name, seconds in result.talk_time.items()],
+        "turns": [turn._asdict() for turn in result.turns],
+    }
+    return json.dumps(record, ensure_ascii=False) + "\n"
+
+
+def _csv(result: Annotation) -> str:
+    def inert(text: str) -> str:  # A spreadsheet would take it for a formula.
+        return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+    table = io.StringIO()
+    csv.writer(table, lineterminator="\n").writerows(
+        (inert(result.recording), f"{start:.3f}", f"{end:.3f}", inert(speaker), confidence)
+        for start, end, speaker, confidence in result.turns
+    )
+    return CSV_HEADER + table.getvalue()
+
+
+def _textgrid(result: Annotation) -> str:
+    """Praat's long form, with a tier a speaker. It needs a tier, and intervals that fill each tier."""
+    duration = max(result.duration, 0.01)
+    extent = f"xmin = 0\nxmax = {duration}\n"
+    speakers = result.speakers or [""]
+    parts = [
+        'File type = "ooTextFile"\nObject class = "TextGrid"\n\n',
+        f"{extent}tiers? <exists>\nsize = {len(speakers)}\nitem []:\n",
+    ]
+    for tier, speaker in enumerate(speakers, start=1):
+        name = speaker.replace('"', '""')
+        edges = [0, *(time for turn in result.turns if turn.speaker == speaker for time in turn[:2]), duration]
+        intervals = [
+            (start, end, name * (index % 2)) for index, (start, end) in enumerate(pairwise(edges)) if start < end
+        ]
+        parts.append(
+            f'item [{tier}]:\nclass = "IntervalTier"\nname = "{name}"\n{extent}intervals: size = {len(intervals)}\n'
+        )
+        parts += [
+            f'intervals [{number}]:\nxmin = {start}\nxmax = {end}\ntext = "{text}"\n'
+            for number, (start, end, text) in enumerate(intervals, start=1)
+        ]
+    return "".join(parts)

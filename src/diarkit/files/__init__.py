@@ -1,0 +1,1 @@
+"""Plumbing for any file: decoding text, writing all or nothing, and keeping what users had."""

@@ -1,0 +1,38 @@
+"""The one rule for writing where a user says: a file that differs from what replaces it is kept as a backup."""
+
+import filecmp
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from diarkit.errors import DiarkitError
+from diarkit.files.text import publishing
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path`. What is there may be a reference, or a result corrected by hand."""
+    if path.exists() and not path.is_file():
+        raise DiarkitError(f"{path}: is not a plain file, so it cannot be written")
+    with publishing(path.resolve() if path.is_symlink() else path) as temporary:
+        yield temporary
+        if path.exists() and not filecmp.cmp(path, temporary, shallow=False):
+            _back_up(path)
+
+
+def save_text(path: Path, text: str) -> None:
+    with saving(path) as temporary:
+        temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def _back_up(path: Path) -> None:
+    backup = next(name for number in count(1) if not (name := Path(f"{path}.~{number}~")).exists())
+    with publishing(backup) as temporary:
+        temporary.touch(0o600)  # until it has the original's mode
+        shutil.copy2(path, temporary)
+    log.warning("%s: what it held is kept as %s", path, backup.name)

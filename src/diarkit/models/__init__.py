@@ -1,0 +1,1 @@
+"""The trained models: their parts, their files and their identities."""

@@ -1,0 +1,41 @@
+"""A model's `ivector/`: the UBM, T and their PLDA."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from diarkit.algorithms.ivector import Extractor
+from diarkit.algorithms.plda import Backend
+from diarkit.algorithms.spectra import Mfcc
+from diarkit.arrays import FRAME_RATE
+from diarkit.config.settings import Settings
+from diarkit.models.embeddings import Embedder, identity_of
+from diarkit.models.model import Model
+from diarkit.models.storage import flatten, load_part, part_files
+
+NAME = "ivector"
+
+
+def mfcc_of(settings: Settings) -> Mfcc:
+    rate, bands, cepstra = (settings[f"mfcc.{name}"] for name in ("sample_rate", "bands", "cepstra"))
+    return Mfcc(rate, rate // 40, rate // FRAME_RATE, bands, low=20, high=rate / 2 - 300, cepstra=cepstra)
+
+
+@dataclass(frozen=True)
+class IvectorPart:
+    extractor: Extractor
+    backend: Backend
+
+    @classmethod
+    def files(cls, model: Model) -> list[Path]:
+        return part_files(model.folder_of(NAME))
+
+    @classmethod
+    def load(cls, model: Model) -> Self:
+        return load_part(cls, model.folder_of(NAME), mfcc_of(model.settings))
+
+    @cached_property
+    def embedder(self) -> Embedder:
+        # The PLDA was fitted to the extractor's output, so it tells extractors apart, and is far quicker to hash.
+        return Embedder(identity_of(NAME, flatten(self.backend)), self.backend, self.extractor)

@@ -1,1 +1,0 @@
-"""The stages of diarization, and the settings and model that they share."""

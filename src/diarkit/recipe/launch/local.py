@@ -1,0 +1,54 @@
+"""Run jobs on this machine's cores."""
+
+import os
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from diarkit.recipe.launch.jobs import Job, Statuses, job_script
+from diarkit.recipe.launch.submission import Submission
+
+
+def run_locally(submission: Submission) -> Statuses:
+    limit = int(submission.options.get("max_jobs_run") or available_cores())
+    waiting = submission.jobs[::-1]
+    running: dict[int, Job] = {}
+    statuses: Statuses = {}
+    try:
+        while waiting or running:
+            if waiting and len(running) < limit:
+                job = waiting.pop()
+                running[start(job)] = job
+                continue
+            pid, wait_status = os.wait()
+            # A shell that execs the launcher hands it its own children too, such as the `tee` of a log.
+            if (ended := running.pop(pid, None)) and os.WIFEXITED(wait_status):
+                statuses[ended.number] = os.WEXITSTATUS(wait_status)
+    finally:
+        for pid in running:
+            terminate_tree(pid)
+    return statuses
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def start(job: Job) -> int:
+    """The job stays in the caller's process group and inherits its open files, so it holds the caller's locks."""
+    script = job_script(job, "Ended (code $status) at $(date), elapsed time $SECONDS seconds")
+    ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
+    return os.posix_spawnp("bash", ["bash", "-c", script], os.environ, setsigdef=ignored_by_python)
+
+
+def terminate_tree(pid: int) -> None:
+    """End a process and its descendants. The group cannot be signalled, since the caller is in it."""
+    with suppress(ProcessLookupError, FileNotFoundError):
+        os.kill(pid, signal.SIGSTOP)  # So that it starts no child after they are listed.
+        try:
+            for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+                for child in listing.read_text().split():
+                    terminate_tree(int(child))
+        finally:
+            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGCONT)

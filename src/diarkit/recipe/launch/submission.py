@@ -1,0 +1,60 @@
+"""Kaldi's calling convention for launchers: `[options] [JOB=1:N] LOG command...`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from diarkit.errors import DiarkitError
+from diarkit.recipe.launch.jobs import Job
+
+RANGE = re.compile(r"([A-Za-z_]\w*)=(\d+)(?::(\d+))?")
+
+
+class Submission(NamedTuple):
+    jobs: list[Job]
+    options: dict[str, str]  # Named as in a conf file: `num_threads` for --num-threads.
+
+
+def parse_submission(arguments: Sequence[str]) -> Submission:
+    rest = list(arguments)
+    options = take_options(rest)
+    job_range = RANGE.fullmatch(rest[0]) if rest else None
+    if job_range:
+        del rest[0]
+        options |= take_options(rest)
+    if len(rest) < 2:
+        raise DiarkitError("a launcher needs a log file and a command: [OPTION VALUE]... [JOB=1:N] LOG COMMAND...")
+    log, *command = rest
+    threads = int(options.get("num_threads", 1))
+    jobs = expand(job_range, log, command, threads) if job_range else [Job(1, Path(log), command, threads)]
+    return Submission(jobs, options)
+
+
+def take_options(arguments: list[str]) -> dict[str, str]:
+    """Remove the leading options from `arguments`, and return them."""
+    options = {}
+    while arguments and arguments[0].startswith("-"):
+        flag, equals, value = arguments.pop(0).partition("=")
+        if not flag.startswith("--"):
+            raise DiarkitError(f"{flag}: not a launcher option; a scheduler's own flags belong in its conf file")
+        if not equals and arguments:
+            value = arguments.pop(0)
+        name = flag[2:].replace("-", "_")
+        if name in ("num_threads", "max_jobs_run") and not (value.isdecimal() and int(value) > 0):
+            raise DiarkitError(f"{flag}: {value!r} is not a whole number above 0")
+        options[name] = value
+    return options
+
+
+def expand(job_range: re.Match[str], log: str, command: list[str], threads: int) -> list[Job]:
+    identifier, first, last = job_range[1], int(job_range[2]), int(job_range[3] or job_range[2])
+    if not 1 <= first <= last:
+        raise DiarkitError(f"{job_range[0]}: a range starts at 1 or above and counts upwards")
+    word = re.compile(rf"\b{identifier}\b")
+    if first < last and not word.search(log):
+        raise DiarkitError(f"{log}: the log's name needs the word {identifier}, or the jobs would share one log")
+    return [
+        Job(number, Path(word.sub(str(number), log)), [word.sub(str(number), part) for part in command], threads)
+        for number in range(first, last + 1)
+    ]

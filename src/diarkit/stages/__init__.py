@@ -1,0 +1,1 @@
+"""The stages of diarization. Each module has one stage, with a function for each of its methods."""

@@ -1,0 +1,41 @@
+"""Stage 3: cut speech into segments that each hold one speaker."""
+
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.algorithms.change_search import growing_window
+from diarkit.arrays import Array, Spans, to_frames
+from diarkit.config.kinds import DURATION, WEIGHT, Number
+from diarkit.config.settings import Settings
+from diarkit.models.model import Model
+from diarkit.stages.method import Products, Stage
+
+STAGE = Stage("03_changes", choice="changes.method")
+
+BIC_CEPSTRA = slice(1, 13)  # the tutorial's twelve; loudness says little about who speaks
+STEP, GROWTH, LONGEST_WINDOW = 10, 100, 600  # frames
+
+
+@STAGE.method("uniform", reads=["speech"], writes=["segments"], settings={"changes.length": DURATION})
+def uniform(recording: Products, settings: Settings, model: Model) -> Products:
+    speech = spans.bridge(recording["speech"], gap=-1)
+    return {"segments": spans.cut_evenly(speech, to_frames(settings["changes.length"]))}
+
+
+@STAGE.method(
+    "bic",
+    reads=["speech", "mfcc"],
+    writes=["segments"],
+    settings={"changes.penalty": WEIGHT, "changes.margin": Number(0.2, 5)},
+)
+def at_bic_changes(recording: Products, settings: Settings, model: Model) -> Products:
+    speech = spans.bridge(recording["speech"], gap=-1)
+    return {"segments": spans.cut(speech, find_changes(recording["mfcc"], speech, settings))}
+
+
+def find_changes(mfcc: Array, regions: Spans, settings: Settings) -> Array:
+    search = (settings["changes.penalty"], to_frames(settings["changes.margin"]), STEP, GROWTH, LONGEST_WINDOW)
+    changes = [
+        start + change for start, end in regions for change in growing_window(mfcc[start:end, BIC_CEPSTRA], *search)
+    ]
+    return np.array(changes, np.int64)

@@ -1,0 +1,44 @@
+"""Stage 5: describe each segment's voice."""
+
+import numpy as np
+
+from diarkit.algorithms import network, spans
+from diarkit.algorithms.gmm import with_deltas
+from diarkit.arrays import to_frames
+from diarkit.config.kinds import SECONDS
+from diarkit.config.settings import Settings
+from diarkit.models.embeddings import Embeddings
+from diarkit.models.ivector_part import IvectorPart
+from diarkit.models.model import Model
+from diarkit.models.network_part import NetworkPart
+from diarkit.stages.method import Products, Stage
+
+STAGE = Stage("05_embeddings", choice="embeddings.method", can_be_off=True)
+
+SEGMENTS_PER_BLOCK = 384
+STRIDE = 2  # Neighbouring frames share most of their samples, so every other one, counted twice, says as much.
+
+
+@STAGE.method(
+    "xvector",
+    reads=["segments", "moments"],
+    writes=["embeddings"],
+    settings={"embeddings.context": SECONDS},
+    models=[NetworkPart],
+)
+def xvectors(recording: Products, settings: Settings, model: Model) -> Products:
+    part, windows = model[NetworkPart], spans.widen(recording["segments"], to_frames(settings["embeddings.context"]))
+    return {"embeddings": Embeddings(network.embed_spans(recording["moments"], windows, part.weights), part.embedder)}
+
+
+@STAGE.method("ivector", reads=["segments", "mfcc"], writes=["embeddings"], models=[IvectorPart])
+def ivector_statistics(recording: Products, settings: Settings, model: Model) -> Products:
+    part, segments, mfcc = model[IvectorPart], recording["segments"], recording["mfcc"]
+    speech_level = float(spans.sums_over(mfcc[:, 0], segments).sum() / spans.lengths(segments).sum())
+    statistics = []
+    for block in np.split(segments, range(SEGMENTS_PER_BLOCK, len(segments), SEGMENTS_PER_BLOCK)):
+        thinned = np.column_stack([block[:, 0] // STRIDE, -(-block[:, 1] // STRIDE)])
+        frames = with_deltas(mfcc, speech_level, STRIDE * spans.frames_of(thinned))
+        statistics.append(part.extractor.statistics(frames, spans.lengths(thinned)))
+    counts, rho = (STRIDE * np.concatenate(parts) for parts in zip(*statistics, strict=True))
+    return {"embeddings": Embeddings(rho, part.embedder, counts)}

@@ -1,0 +1,134 @@
+"""Stage 1: decode the recording once, block by block, into the features that later stages read.
+
+Its methods are not a choice: each one runs whose products are wanted, and all share the one pass over the audio.
+So each returns only its `front_end`, which makes its products when that pass ends.
+"""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from diarkit.algorithms import network
+from diarkit.algorithms.spectra import Filterbank, Framer
+from diarkit.arrays import FRAME_RATE, Array, keep_freed_memory
+from diarkit.audio.progress import decoding
+from diarkit.audio.reader import Resampler, open_audio
+from diarkit.config.kinds import SWITCH, Kind, Number, one_of
+from diarkit.config.settings import Settings
+from diarkit.errors import AudioError
+from diarkit.limits import MAX_CHANNELS
+from diarkit.models.ivector_part import mfcc_of
+from diarkit.models.model import Model
+from diarkit.models.network_part import NetworkPart
+from diarkit.stages.method import Method, Products, Stage
+
+STAGE = Stage("01_features")
+
+CHANNEL = Number(0, MAX_CHANNELS, whole=True)
+AUDIO_SETTINGS: dict[str, Kind] = {
+    "audio.channel": CHANNEL,
+    "audio.track": CHANNEL,
+    "audio.speaker_per_channel": SWITCH,
+}
+BANDS = Number(13, 64, whole=True)
+
+
+class FrontEnd(NamedTuple):
+    """How to cut one channel into frames, what to keep of each, and what to make of them all."""
+
+    bank: Filterbank
+    per_frame: Callable[[Array], Array]
+    finish: Callable[[Array], Products]
+
+
+@STAGE.method(
+    "mfcc",
+    reads=["audio"],
+    writes=["mfcc"],
+    settings=AUDIO_SETTINGS | {"mfcc.sample_rate": one_of(8000, 16000), "mfcc.bands": BANDS, "mfcc.cepstra": BANDS},
+)
+def mfcc(recording: Products, settings: Settings, model: Model) -> Products:
+    bank = mfcc_of(settings)
+    return {"front_end": FrontEnd(bank, bank.cepstrum, lambda cepstra: {"mfcc": cepstra})}
+
+
+@STAGE.method("network", reads=["audio"], writes=["activity", "moments"], settings=AUDIO_SETTINGS, models=[NetworkPart])
+def network_outputs(recording: Products, settings: Settings, model: Model) -> Products:
+    def finish(power: Array) -> Products:
+        activity, moments = network.listen(power, weights)
+        return {"activity": activity, "moments": moments}
+
+    weights = model[NetworkPart].weights
+    return {"front_end": FrontEnd(network.FILTERBANK, network.FILTERBANK.power, finish)}
+
+
+def method_for(wanted: Collection[str], settings: Settings) -> Method:
+    """All methods with a wanted product, as one."""
+    by_channel = settings["audio.speaker_per_channel"]
+    wanted = {*wanted, "mfcc"} if by_channel else set(wanted)  # Their first column is the energy.
+    methods = [method for method in STAGE.methods.values() if wanted.intersection(method.writes)]
+
+    def extract(recording: Products, settings: Settings, model: Model) -> Products:
+        front_ends = [method.function(recording, settings, model)["front_end"] for method in methods]
+        frames, channels = _decode(recording, settings, front_ends)
+        return {"frames": frames, **(_first_columns(channels) if by_channel else channels[0])}
+
+    made = [product for method in methods for product in method.writes]
+    return Method(
+        extract,
+        reads=["audio"],
+        writes=["frames", *(["energy", *{"activity"}.intersection(made)] if by_channel else made)],
+        settings=AUDIO_SETTINGS | {name: kind for method in methods for name, kind in method.settings.items()},
+        models=[part for method in methods for part in method.models],
+    )
+
+
+def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontEnd]) -> tuple[int, list[Products]]:
+    """The length in frames, and the features of the mix or of each channel."""
+    keep_freed_memory()
+    with open_audio(recording["audio"], settings["audio.track"]) as audio:
+        if not settings["audio.speaker_per_channel"]:
+            count, blocks = 1, (block[:, None] for block in audio.mono_blocks(settings["audio.channel"] or None))
+        elif audio.channels > 1:
+            count, blocks = audio.channels, (block for block in audio.blocks())
+        else:
+            raise AudioError(f"{audio.name}: has one channel, so its speakers cannot be told apart by channel")
+        extractors, samples = [_Extractor(audio.sample_rate, front_ends) for _ in range(count)], 0
+        for block in decoding(blocks, audio):
+            samples += len(block)
+            for extractor, channel in zip(extractors, block.T, strict=True):
+                extractor.push(channel)
+    return samples * FRAME_RATE // audio.sample_rate, [extractor.finish() for extractor in extractors]
+
+
+def _first_columns(channels: Sequence[Products]) -> Products:
+    """Each channel's log energy and, from the network, its logits of speech."""
+    sources = {"energy": "mfcc", "activity": "activity"}
+    return {
+        product: np.column_stack([channel[source][:, 0] for channel in channels])
+        for product, source in sources.items()
+        if source in channels[0]
+    }
+
+
+class _Extractor:
+    """Gathers the features of one channel."""
+
+    def __init__(self, sample_rate: int, front_ends: Sequence[FrontEnd]) -> None:
+        self.paths = [
+            (Resampler(sample_rate, bank.sample_rate), Framer(bank, per_frame), finish)
+            for bank, per_frame, finish in front_ends
+        ]
+
+    def push(self, samples: Array | None) -> None:
+        for resampler, framer, _ in self.paths:
+            framer.push(resampler(samples))
+
+    def finish(self) -> Products:
+        self.push(None)
+        features: dict[str, Array] = {}
+        while self.paths:  # Each one's frames are freed as soon as they have been used.
+            _, framer, finish = self.paths.pop()
+            features |= finish(framer.finish())
+        return features

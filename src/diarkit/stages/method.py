@@ -1,0 +1,64 @@
+"""How a method says what it needs. Settings, the recipe's files and staleness all follow from this one declaration.
+
+Methods pass named products for one recording, on a clock of 100 frames a second:
+
+    audio          what to decode                     frames         the recording's length
+    oracle_speech  regions that the user gave, in s   num_speakers   the count that the user gave
+    mfcc           [frames, cepstra]                  energy         [frames, channels], for a speaker a channel
+    activity       [steps, 2] speech, overlap logits  moments        [blocks, 2 x features] of the speaker network
+    speech         spans                              overlap        spans
+    segments       spans, each of one speaker         channel_turns  [n, 3] start, end and channel
+    embeddings     an `Embeddings` of the segments    labels         a cluster a segment, from 0
+    posteriors     [segments, clusters]               voices         one embedding a speaker
+    turns          [n, 4] start, end, speaker and confidence
+
+Any other name is a matrix, which the recipe keeps in `<name>.scp`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from diarkit.config.kinds import Kind, one_of
+from diarkit.config.settings import Settings
+from diarkit.models.model import Model, Part
+
+Products = Mapping[str, Any]
+Function = Callable[[Products, Settings, Model], Products]
+
+
+@dataclass(frozen=True)
+class Method:
+    """`function` sees only the products and the settings that are named here."""
+
+    function: Function
+    reads: Sequence[str]
+    writes: Sequence[str]
+    may_read: Sequence[str] = ()  # used if they are there, but not made for this method's sake
+    settings: Mapping[str, Kind] = field(default_factory=dict)
+    models: Sequence[type[Part]] = ()
+
+
+@dataclass
+class Stage:
+    name: str  # of its step and its folder in the recipe
+    choice: str | None = None  # the setting that names its method, if it has several
+    can_be_off: bool = False
+    clusters: bool = False  # The last such stage that is on must meet a requested maximum of speakers.
+    methods: dict[str, Method] = field(default_factory=dict)
+
+    def method(self, name: str, **declaration: Any) -> Callable[[Function], Function]:
+        """Declare the decorated function as a method of this stage. The keywords are the fields of `Method`."""
+
+        def declare(function: Function) -> Function:
+            self.methods[name] = Method(function, **declaration)
+            return function
+
+        return declare
+
+    def chosen(self, settings: Settings) -> Method | None:
+        return self.methods.get(settings[self.choice]) if self.choice else next(iter(self.methods.values()))
+
+    def settings(self) -> dict[str, Kind]:
+        choice = {self.choice: one_of(*self.methods, *["off"] * self.can_be_off)} if self.choice else {}
+        return choice | {name: kind for method in self.methods.values() for name, kind in method.settings.items()}

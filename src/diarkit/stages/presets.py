@@ -1,0 +1,99 @@
+"""Settings from the defaults, a preset or YAML file, and overrides, each checked against its declaration."""
+
+import os
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from diarkit.config.kinds import nearest
+from diarkit.config.settings import SCORING, TRAINING, Settings, Values
+from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings
+from diarkit.errors import DiarkitError
+from diarkit.limits import MAX_SPEAKERS
+from diarkit.stages.pipeline import declared_settings
+
+PRESETS = DEFAULTS.parent
+KINDS = declared_settings() | SCORING | TRAINING
+SECTIONS = {name.partition(".")[0] for name in KINDS}
+
+
+def load_settings(
+    config: str | os.PathLike[str] | Settings = "default", overrides: Mapping[str, object] | None = None
+) -> Settings:
+    values = dict(config) if isinstance(config, Settings) else _defaults() | _read_config(find_config(config))
+    settings = Settings(values | {key: parse_value(key, value) for key, value in (overrides or {}).items()})
+    for conflict in _conflicts(settings):
+        raise DiarkitError(f"settings: {conflict}")
+    return settings
+
+
+def count_overrides(exactly: int | None, at_least: int | None, at_most: int | None) -> Values:
+    if exactly is not None:
+        if at_least is not None or at_most is not None:
+            raise DiarkitError("give the number of speakers or its limits, not both")
+        at_least = at_most = exactly
+    limits = {"speakers.min": at_least, "speakers.max": at_most}
+    for limit in limits.values():
+        if limit is not None and limit not in range(1, MAX_SPEAKERS + 1):
+            raise DiarkitError(f"a number of speakers must be from 1 to {MAX_SPEAKERS}, not {limit!r}")
+    return {key: int(limit) for key, limit in limits.items() if limit is not None}
+
+
+def audio_overrides(channel: int | None, track: int | None) -> Values:
+    chosen = {name: number for name, number in (("channel", channel), ("track", track)) if number is not None}
+    for name, number in chosen.items():
+        if number == 0:
+            raise DiarkitError(f"there is no {name} 0: {name}s are counted from 1")
+    return {f"audio.{name}": number for name, number in chosen.items()}
+
+
+def find_config(config: str | os.PathLike[str]) -> Path:
+    presets = {path.stem: path for path in PRESETS.glob("*.yaml")}
+    if isinstance(config, str) and config in presets:
+        return presets[config]
+    if not Path(config).exists():
+        raise DiarkitError(f"{config}: neither a file nor a preset ({', '.join(sorted(presets))})")
+    return Path(config)
+
+
+def parse_value(key: str, value: object) -> Any:
+    if key not in KINDS:
+        raise DiarkitError(f"unknown setting '{key}'; the nearest is '{nearest(str(key), KINDS)}'")
+    return KINDS[key].parse(key, str(value).strip())
+
+
+@cache
+def _defaults() -> Values:
+    return _read_config(DEFAULTS)
+
+
+def _read_config(path: Path) -> Values:
+    values: Values = {}
+    for place, key, text in read_yaml_settings(path):
+        if not text and key in SECTIONS:
+            continue  # a heading whose lines are all commented out
+        try:
+            value = parse_value(key, text)
+        except DiarkitError as error:
+            raise DiarkitError(f"{place}: {error}") from None
+        if values.setdefault(key, value) != value:
+            raise DiarkitError(f"{place}: {key} is set twice")
+    return values
+
+
+def _conflicts(settings: Settings) -> Iterator[str]:
+    off = {name for name, value in settings.items() if value == "off"}
+    if settings["speakers.min"] > settings["speakers.max"]:
+        yield f"at least {settings['speakers.min']} speakers, but at most {settings['speakers.max']}"
+    for part, whole in (("mfcc.cepstra", "mfcc.bands"), ("train_ivector.speaker_factors", "train_ivector.factors")):
+        if settings[part] > settings[whole]:
+            yield f"{part} cannot exceed {whole}"
+    if settings["audio.channel"] and settings["audio.speaker_per_channel"]:
+        yield "pick one channel or take each as a speaker, not both"
+    if "embeddings.method" in off and not {"vb.start", "plda.method"} <= off:
+        yield "VB and PLDA need embeddings, but embeddings.method is off"
+    if "bic.method" in off and settings["vb.start"] == "cosine":
+        yield "vb.start cosine needs clusters, but bic.method is off"
+    if {"bic.method", "vb.start"} <= off:
+        yield "bic.method and vb.start are both off, so nothing forms the first clusters"

@@ -1,0 +1,102 @@
+"""Stage 2: where someone speaks, and where two do."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.algorithms.network import FRAMES_PER_STEP
+from diarkit.algorithms.speech import loud_frames, own_frames
+from diarkit.arrays import Array, Spans, to_frames
+from diarkit.config.kinds import SECONDS, SHARE, SWITCH, WEIGHT
+from diarkit.config.settings import Settings
+from diarkit.models.model import Model
+from diarkit.stages.method import Products, Stage
+
+STAGE = Stage("02_speech", choice="speech.method")
+
+SHORTEST_OVERLAP = 20  # frames
+REGIONS = ["speech", "overlap", "channel_turns"]
+SMOOTHING = {
+    "speech.shortest_pause": SECONDS,
+    "speech.shortest": SECONDS,
+    "speech.overlap": SWITCH,
+    "speech.overlap_threshold": SHARE,
+}
+
+
+@STAGE.method(
+    "network",
+    reads=["frames", "activity"],
+    may_read=["oracle_speech", "energy"],
+    writes=REGIONS,
+    settings=SMOOTHING | {"speech.threshold": SHARE},
+)
+def by_network(recording: Products, settings: Settings, model: Model) -> Products:
+    def speech_in(channel: int) -> Array:
+        return _likely(recording["activity"][:, channel], settings["speech.threshold"])
+
+    return _regions(recording, settings, speech_in)
+
+
+@STAGE.method(
+    "energy",
+    reads=["frames", "mfcc"],
+    may_read=["oracle_speech", "energy", "activity"],
+    writes=REGIONS,
+    settings=SMOOTHING | {"speech.energy_threshold": SHARE, "speech.depth": WEIGHT},
+)
+def by_energy(recording: Products, settings: Settings, model: Model) -> Products:
+    def speech_in(channel: int) -> Array:
+        log_energy = recording["energy" if "energy" in recording else "mfcc"][:, channel]
+        return loud_frames(log_energy, settings["speech.energy_threshold"], settings["speech.depth"])
+
+    return _regions(recording, settings, speech_in)
+
+
+def _regions(recording: Products, settings: Settings, speech_in: Callable[[int], Array]) -> Products:
+    """`speech_in` marks the frames of a channel; the mix is channel 0."""
+    frames = recording["frames"]
+    oracle = _oracle_frames(recording["oracle_speech"], frames) if "oracle_speech" in recording else None
+    if "energy" in recording:
+        return {"channel_turns": _channel_turns(recording, settings, speech_in, oracle)}
+    if not frames:
+        return {"speech": spans.no_spans(), "overlap": spans.no_spans()}
+
+    speech = _smoothed(_fitted(speech_in(0), frames), settings) if oracle is None else spans.from_mask(oracle)
+    overlap = spans.no_spans()
+    if settings["speech.overlap"] and "activity" in recording:
+        likely = _fitted(_likely(recording["activity"][:, 1], settings["speech.overlap_threshold"]), frames)
+        overlap = spans.smooth(spans.from_mask(likely & spans.to_mask(speech, frames)), 0, SHORTEST_OVERLAP)
+    return {"speech": speech, "overlap": overlap}
+
+
+def _channel_turns(
+    recording: Products, settings: Settings, speech_in: Callable[[int], Array], oracle: Array | None
+) -> Array:
+    frames, rows = recording["frames"], [np.zeros((0, 3))]
+    for channel, is_loudest in enumerate(own_frames(recording["energy"]).T):
+        mask = _fitted(speech_in(channel), frames) & _fitted(is_loudest, frames)
+        turns = _smoothed(mask if oracle is None else mask & oracle, settings)
+        rows.append(np.column_stack([turns, np.full(len(turns), channel)]))
+    return np.concatenate(rows).astype(np.float32)
+
+
+def _oracle_frames(regions: list[tuple[float, float | None]], frames: int) -> Array:
+    # Milliseconds first, as in a `segments` file, so that the recipe and the command agree.
+    edges = [[frames if time is None else to_frames(round(time, 3)) for time in region] for region in regions]
+    return spans.to_mask(spans.smooth(np.array(edges, np.int64).reshape(-1, 2), gap=0, shortest=1), frames)
+
+
+def _fitted(mask: Array, frames: int) -> Array:
+    return np.pad(mask[:frames], (0, max(frames - len(mask), 0)))
+
+
+def _likely(logits: Array, threshold: float) -> Array:
+    probabilities = (1 + np.tanh(logits / 2)) / 2  # the sigmoid, in a form that cannot overflow
+    return np.repeat(probabilities > threshold, FRAMES_PER_STEP)
+
+
+def _smoothed(mask: Array, settings: Settings) -> Spans:
+    gap, shortest = to_frames(settings["speech.shortest_pause"]), to_frames(settings["speech.shortest"])
+    return spans.smooth(spans.from_mask(mask), gap, shortest)

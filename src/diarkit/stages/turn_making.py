@@ -1,0 +1,59 @@
+"""Stage 8: from labelled segments to turns."""
+
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.algorithms.plda import unit_length
+from diarkit.algorithms.turns import join_turns, second_speakers, shift_boundaries
+from diarkit.arrays import Array, Spans, to_frames
+from diarkit.config.kinds import SECONDS, SWITCH
+from diarkit.config.settings import Settings
+from diarkit.models.model import Model
+from diarkit.stages.method import Products, Stage
+from diarkit.stages.weights import one_hot, posteriors_of, seconds_of
+
+STAGE = Stage("08_turns")
+
+OVERLAP_CONFIDENCE = 0.5  # About this share of detected overlap is real.
+
+
+@STAGE.method(
+    "turns",
+    reads=[],
+    may_read=["oracle_speech", "segments", "overlap", "labels", "posteriors", "embeddings", "channel_turns"],
+    writes=["turns", "voices"],
+    settings={"turns.pause": SECONDS, "turns.bridge": SECONDS, "turns.shortest": SECONDS, "speech.overlap": SWITCH},
+)
+def make_turns(recording: Products, settings: Settings, model: Model) -> Products:
+    products = {}
+    if "labels" in recording:
+        pieces, speakers, confidences = _labelled_pieces(recording)
+        if "embeddings" in recording:
+            products["voices"] = _voices(recording)
+    else:
+        by_channel = recording.get("channel_turns", np.zeros(0)).reshape(-1, 3).astype(np.int64)
+        pieces, speakers, confidences = by_channel[:, :2], by_channel[:, 2], np.ones(len(by_channel))
+
+    pause = 0 if "oracle_speech" in recording else settings["turns.pause"]
+    gap, shortest = to_frames(max(settings["turns.bridge"], pause)), to_frames(settings["turns.shortest"])
+    rows = [np.zeros((0, 4))]
+    for speaker in sorted(set(speakers.tolist())):
+        own = speakers == speaker
+        barriers = spans.no_spans() if settings["speech.overlap"] else spans.bridge(pieces[~own])
+        rows.append(np.insert(join_turns(pieces[own], confidences[own], gap, shortest, barriers), 2, speaker, axis=1))
+    return products | {"turns": np.concatenate(rows).astype(np.float32)}
+
+
+def _voices(recording: Products) -> Array:
+    evidence, members = recording["embeddings"].evidence(seconds_of(recording)), one_hot(recording["labels"]).T
+    return unit_length(evidence.speaker_vectors(members @ evidence.counts, members @ evidence.rho)).astype(np.float32)
+
+
+def _labelled_pieces(recording: Products) -> tuple[Spans, Array, Array]:
+    labels, posteriors = recording["labels"], posteriors_of(recording)
+    segments = shift_boundaries(spans.share_out(recording["segments"]), labels, posteriors)
+    confidences = posteriors[np.arange(len(labels)), labels]
+    if labels.max() == 0 or "overlap" not in recording:
+        return segments, labels, confidences
+    pieces, seconds, chances = second_speakers(segments, labels, posteriors, spans.bridge(recording["overlap"]))
+    return np.r_[segments, pieces], np.r_[labels, seconds], np.r_[confidences, OVERLAP_CONFIDENCE * chances]

@@ -1,0 +1,1 @@
+"""Other tools' transcripts, and putting speakers on them."""

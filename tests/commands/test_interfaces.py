@@ -1,0 +1,96 @@
+"""The recipe, the command and the API are one pipeline."""
+
+import subprocess
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pytest
+import soundfile
+from conftest import DEMO, PRESETS, command, der, recipe, refusal
+
+import diarkit
+from diarkit.formats.rttm import format_rttm
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, demo):
+    folder = tmp_path_factory.mktemp("audio")
+    soundfile.write(folder / "whole.flac", demo, 16000)
+    soundfile.write(folder / "part one.wav", demo[100000:500000], 16000)
+    soundfile.write(folder / "blink.wav", demo[20000:28000], 16000)
+    soundfile.write(folder / "click.wav", demo[20000:20100], 16000)
+    soundfile.write(folder / "silence.wav", np.zeros(16000), 16000)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "preset", ["default", "bic_vb_plda", *(pytest.param(each, marks=pytest.mark.slow) for each in ("bic", "bic_plda"))]
+)
+def test_all_interfaces_give_the_same_turns(folder, tmp_path, preset):
+    results = map(diarkit.Diarizer(preset), sorted(folder.iterdir()))
+    expected = "".join(format_rttm(result.recording, result.turns) for result in results)
+    assert {line.split()[1] for line in expected.splitlines()} >= {"part_one", "whole"}
+    for jobs in (1, 2):
+        recipe("--audio", folder, "--config", preset, "--nj", jobs, "--exp", tmp_path / str(jobs))
+        assert (tmp_path / str(jobs) / "rttm").read_text() == expected
+        assert command("diarize", folder, "--config", preset, "--nj", jobs).stdout == expected
+
+
+def test_the_recipe_keeps_ten_or_more_clusters_in_order(tmp_path):
+    expected = diarkit.diarize(DEMO, num_speakers=11)
+    assert len(expected.speakers) == 11
+    recipe("--num-speakers", 11, "--exp", tmp_path / "exp")
+    assert (tmp_path / "exp/rttm").read_text() == expected.format("rttm")
+
+
+def test_samples_give_the_same_turns_as_their_file(folder):
+    expected = diarkit.diarize(folder / "whole.flac").turns
+    for dtype in ("int16", "int32", "float64"):
+        samples, rate = soundfile.read(folder / "whole.flac", dtype=dtype)
+        assert diarkit.diarize(samples, sample_rate=rate).turns == expected
+    assert diarkit.diarize(np.stack([samples, samples]), sample_rate=rate).turns == expected
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_each_preset_diarizes_the_demo(preset, truth):
+    result = diarkit.diarize(DEMO, config=preset, num_speakers=3)
+    assert result.speakers == ["speaker1", "speaker2", "speaker3"]
+    assert der(truth, result.turns) < 12
+
+
+def test_given_speech_is_kept_exactly_and_leaks_no_changes(tmp_path, truth):
+    (tmp_path / "split.rttm").write_text(format_rttm("demo", [diarkit.Turn(1, 9.3, "a"), diarkit.Turn(9.3, 30, "b")]))
+    turns = diarkit.diarize(DEMO, speech=[(1, 30)]).turns
+    assert (turns[0].start, max(turn.end for turn in turns)) == (1, 30)
+    assert command("diarize", DEMO, "--speech", tmp_path / "split.rttm").stdout == format_rttm("demo", turns)
+    recipe("--speech", tmp_path / "split.rttm", "--exp", tmp_path / "exp")
+    assert (tmp_path / "exp" / "rttm").read_text() == format_rttm("demo", turns)
+
+
+def test_speech_for_other_recordings_is_refused(tmp_path):
+    (tmp_path / "other.rttm").write_text(format_rttm("other", [diarkit.Turn(1, 9, "a")]))
+    assert "other.rttm: names none of the recordings" in refusal("diarize", DEMO, "--speech", tmp_path / "other.rttm")
+
+
+def test_single_change(tmp_path, demo, truth):
+    first, second = (demo[int(turn.start * 16000) : int(turn.end * 16000)] for turn in truth[:2])
+    soundfile.write(tmp_path / "two.wav", np.r_[first, second], 16000)
+    found = command("changes", tmp_path / "two.wav", "--single", "--plot", tmp_path / "curve.png").stdout
+    assert float(found) == pytest.approx(len(first) / 16000, abs=0.25)
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    soundfile.write(tmp_path / "noise.wav", np.random.default_rng(0).normal(0, 0.1, 80000), 16000)
+    assert command("changes", tmp_path / "noise.wav", "--single").stdout == ""
+
+
+def test_many_changes(truth):
+    times = np.array(command("changes", DEMO).stdout.split(), float)
+    near = [((times > one.end - 0.3) & (times < other.start + 0.3)).any() for one, other in pairwise(truth)]
+    assert np.mean(near) > 0.7 and len(times) < 4 * len(truth)
+
+
+def test_diarizing_loads_no_training_or_archive_code():
+    program = f"import diarkit, sys; diarkit.diarize({str(DEMO)!r}); print(*sys.modules)"
+    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    assert "diarkit.stages.vb_clustering" in modules
+    assert not [name for name in modules if name.startswith(("kaldiio", "torch", "scipy", "diarkit.training"))]

@@ -1,0 +1,124 @@
+"""How many speakers come out, for every preset and for scanty input."""
+
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from conftest import PRESETS
+
+import diarkit
+from diarkit.algorithms.speaker_clusters import TurnTaking
+from diarkit.stages.pipeline import plda
+from diarkit.stages.presets import load_settings
+
+
+@pytest.fixture(scope="module", params=PRESETS)
+def diarize(request):
+    diarizer = diarkit.Diarizer(request.param)
+    return lambda samples, **options: diarizer(samples, sample_rate=16000, **options)
+
+
+@pytest.mark.parametrize("size", [1, 100, 80000])
+def test_silence_gives_no_turns_and_a_warning(diarize, caplog, size):
+    assert diarize(np.zeros(size)).turns == []
+    assert "no speech found" in caplog.text
+
+
+@pytest.mark.parametrize("regions", [[], [(1, 1.01)], [(1, 1.5)], [(1, 1.3), (2, 2.3)]], ids=len)
+def test_no_one_or_two_segments(diarize, demo, regions):
+    result = diarize(demo[:48000], speech=regions)
+    assert [turn[:2] for turn in result.turns] == regions
+    assert len(result.speakers) == min(len(regions), 1)
+
+
+def test_half_a_second(diarize, demo):
+    result = diarize(demo[20000:28000])
+    assert len(result.speakers) == 1 and all(0 <= turn.start < turn.end <= 0.5 for turn in result.turns)
+
+
+def test_a_monologue_has_one_speaker_every_time(diarize, demo, truth):
+    own = [demo[int(turn.start * 16000) : int(turn.end * 16000)] for turn in truth if turn.speaker == truth[0].speaker]
+    first, second = (diarize(np.concatenate(own)) for _ in range(2))
+    assert first.speakers == ["speaker1"] and first == second
+
+
+def test_a_loop_has_the_speakers_of_one_round(demo):
+    assert len(diarkit.diarize(np.tile(demo[:445_447], 40), sample_rate=16000).speakers) == 3
+
+
+def test_a_looped_announcement_does_not_merge_the_people_after_it(demo, truth):
+    pieces = [(turn.speaker, demo[int(turn.start * 16000) : int(turn.end * 16000)]) for turn in truth]
+    announcement = next(samples for speaker, samples in pieces if speaker == "john")
+    talk = [samples for speaker, samples in pieces if speaker != "john"]
+    assert len(diarkit.diarize(np.concatenate([announcement] * 100 + talk), sample_rate=16000).speakers) == 3
+
+
+@pytest.fixture(scope="module")
+def show(demo, truth):
+    """Half an hour of two hosts, and a guest who speaks once; and for how long."""
+    guest = "john"
+    hosts = [turn for turn in truth if turn.speaker != guest] * 30
+    script = [*hosts, *[turn for turn in truth if turn.speaker == guest][:2], *hosts]
+    pieces = [demo[int(turn.start * 16000) : int(turn.end * 16000)] for turn in script]
+    return np.concatenate(pieces), sum(turn.end - turn.start for turn in script if turn.speaker == guest)
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_a_guest_with_one_turn_in_a_long_recording_is_found(show, count):
+    samples, said = show
+    result = diarkit.diarize(samples, sample_rate=16000, num_speakers=count)
+    assert len(result.speakers) == 3 and result.talk_time["speaker3"] == pytest.approx(said, rel=0.25)
+
+
+def test_an_uncounted_announcer_does_not_force_two_similar_people_together():
+    voices = np.array([[1, 0, 0], [0.55, 0.83, 0], [0, -0.1, 1]], np.float32)
+    labels = np.repeat([2, *[0, 1] * 10], 10)
+    segments = 100 * (np.arange(len(labels))[:, None] + [0, 1])
+    recording = {"segments": segments, "outside": voices[labels], "labels": labels, "count": 2}
+    merged = plda.run(recording, load_settings(), model=None)["labels"]
+    assert merged.tolist() == np.repeat([0, *[0, 1] * 10], 10).tolist()
+
+
+def test_turn_taking_after_merges_equals_a_fresh_count(rng):
+    labels = rng.integers(6, size=200)
+    merged = TurnTaking(1, np.eye(6)[labels].T)
+    for kept, gone in [(1, 4), (0, 1)]:
+        merged.merge(kept, gone)
+        labels[labels == gone] = kept
+    changes = [{before, after} for before, after in pairwise(labels) if before != after]
+    quieter = min(sum(label in change for change in changes) for label in (0, 2))
+    assert merged(0, 2) == pytest.approx((changes.count({0, 2}) + 1) / (quieter + 2))
+
+
+@pytest.mark.parametrize("count", [1, 2, 5, 14])
+def test_a_requested_count_is_met(diarize, demo, count):
+    assert len(diarize(demo, num_speakers=count).speakers) == count
+
+
+def test_limits_are_met(diarize, demo):
+    assert len(diarize(demo, min_speakers=4).speakers) >= 4
+    assert len(diarize(demo, max_speakers=2).speakers) <= 2
+
+
+def test_a_count_that_cannot_be_met_is_explained(diarize, demo, caplog):
+    assert len(diarize(demo[:40000], num_speakers=20).speakers) < 20
+    assert "not 20: there is too little speech" in caplog.text
+
+
+def test_turns_stay_inside_the_audio(diarize, demo):
+    for options in ({}, {"speech": [(0, 99)]}):
+        turns = diarize(demo[:445_447], **options).turns
+        assert all(0 <= turn.start < turn.end <= 445_447 / 16000 for turn in turns) and turns[-1].end > 27
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"num_speakers": 0}, "from 1 to 64"),
+        ({"min_speakers": 3, "max_speakers": 2}, "at least 3"),
+        ({"num_speakers": 2, "max_speakers": 3}, "not both"),
+    ],
+)
+def test_impossible_counts_are_refused(demo, options, cause):
+    with pytest.raises(diarkit.DiarkitError, match=cause):
+        diarkit.diarize(demo, sample_rate=16000, **options)
