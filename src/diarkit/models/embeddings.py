@@ -8,9 +8,10 @@ import numpy as np
 
 from diarkit.algorithms.evidence import Evidence, IvectorEvidence, in_plda_space
 from diarkit.algorithms.ivector import Extractor
-from diarkit.algorithms.plda import Backend, unit_length
+from diarkit.algorithms.plda import Backend
 from diarkit.algorithms.repeats import count_repeats
-from diarkit.algorithms.subspace import DiagonalSpace, SpeakerSpace
+from diarkit.algorithms.self_calibration import directions, in_isotropic_space
+from diarkit.algorithms.subspace import SpeakerSpace
 from diarkit.arrays import Array
 
 
@@ -43,8 +44,8 @@ class Embeddings:
 
     @classmethod
     def external(cls, vectors: Array) -> "Embeddings":
-        """Another tool's, of which nothing is known."""
-        return cls(unit_length(vectors), UNKNOWN_EMBEDDER)
+        """Another tool's, of which nothing is known: one recording's, in order of time."""
+        return cls(directions(vectors), UNKNOWN_EMBEDDER)
 
     @property
     def are_directions(self) -> bool:
@@ -63,7 +64,7 @@ class Embeddings:
             return evidence, self.embedder.extractor.subspace
         if self.embedder.backend:
             return in_plda_space(evidence, self.embedder.backend)
-        return evidence, DiagonalSpace(np.ones(self.vectors.shape[1], np.float32))
+        return in_isotropic_space(evidence)
 
     def repeats(self, among: Array | slice = slice(None)) -> Array | int:
         """How many times each of these segments occurs among them, as in a loop."""
