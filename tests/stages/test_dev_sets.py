@@ -1,0 +1,47 @@
+"""Ceilings on the DER of the development sets, which lie beside the checkout."""
+
+import json
+
+import kaldiio
+import numpy as np
+import pytest
+from conftest import SHARED, command, recipe
+
+CORPORA = SHARED / "corpora"
+SETS = ("real_short_dev", "real_long_dev", "sim_calls_dev", "sim_meetings_dev")
+# About half a point above what was measured.
+CEILINGS = {
+    "default": (11.5, 4.0, 2.9, 3.2),
+    "bic": (22.5, 25.0, 11.2, 27.3),
+    "bic_plda": (19.6, 7.2, 12.3, 10.6),
+    "bic_vb_plda": (20.4, 6.3, 11.3, 6.4),
+}
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the development sets")]
+
+
+def der_of(corpus, hypothesis):
+    regions = ("--uem", corpus) if any(corpus.glob("*.uem")) else ()
+    return json.loads(command("score", "--ref", corpus, *regions, "--hyp", hypothesis, "--json").stdout)["der"]
+
+
+@pytest.mark.parametrize("name", SETS)
+@pytest.mark.parametrize("preset", CEILINGS)
+def test_each_preset_stays_under_its_ceiling(tmp_path, preset, name):
+    command("diarize", CORPORA / name, "--config", preset, "-o", tmp_path / "found.rttm")
+    assert der_of(CORPORA / name, tmp_path / "found.rttm") < CEILINGS[preset][SETS.index(name)]
+
+
+@pytest.mark.parametrize("name", ["sim_calls_dev", "sim_meetings_dev"])
+def test_our_xvectors_score_as_well_when_they_come_from_outside(tmp_path, rng, name):
+    corpus, exp = CORPORA / name, tmp_path / "exp"
+    recipe("--audio", corpus, "--exp", exp)
+    default, turns = der_of(corpus, exp / "rttm"), (exp / "rttm").read_text()
+    xvectors = dict(kaldiio.load_scp(str(exp / "05_embeddings/xvectors.scp")))
+    size = len(next(iter(xvectors.values())))
+    for constant in (np.zeros(size, np.float32), rng.normal(size=size).astype(np.float32)):
+        shifted = {segment: vector + constant for segment, vector in xvectors.items()}
+        kaldiio.save_ark(str(exp / "05_embeddings/embeddings.ark"), shifted)
+        recipe("--exp", exp, "--stage", 6)
+        assert (exp / "rttm").read_text() != turns  # Else the archive was passed over.
+        assert der_of(corpus, exp / "rttm") < default + 1
