@@ -53,6 +53,28 @@ def truth():
     return read_rttm(DEMO.with_suffix(".rttm"))["demo"]
 
 
+@pytest.fixture
+def simulated(in_scratch, tmp_path, truth):
+    """A data directory of three conversations among the demo's voices."""
+    rows = "".join(f"{turn.speaker},{DEMO},{turn.start},{turn.end}\n" for turn in truth)
+    (tmp_path / "clips.csv").write_text(f"Speaker,File,Start,End\n{rows}")
+    call(sys.executable, ROOT / "local/prepare_clips.py", "clips.csv", "voices")
+    call(
+        sys.executable,
+        ROOT / "local/simulate_conversations.py",
+        "voices",
+        "simulated",
+        "--count",
+        3,
+        "--seconds",
+        40,
+        "--speakers",
+        2,
+        3,
+    )
+    return tmp_path / "simulated"
+
+
 def der(reference, turns):
     return score_recording(reference, turns, None, Protocol()).der
 

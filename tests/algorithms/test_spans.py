@@ -3,7 +3,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diarkit.algorithms import spans
-from diarkit.algorithms.spectra import Framer, Mfcc, analyse
 
 any_spans = st.lists(st.tuples(st.integers(0, 80), st.integers(1, 19)), max_size=8).map(
     lambda rows: np.array(sorted((start, start + size) for start, size in rows), np.int64).reshape(-1, 2)
@@ -40,14 +39,3 @@ def test_cutting_loses_no_frame(rows, points, size):
     assert frames(pieces) == frames(even) == frames(union)
     assert set(pieces[:, 0]) == set(union[:, 0]) | (set(points) & set(frames(union)))
     assert (spans.lengths(even) <= 1.5 * size + 0.5).all()
-
-
-@given(st.integers(0, 50000), st.lists(st.integers(0, 50000), max_size=4))
-def test_features_do_not_depend_on_how_samples_arrive(size, cuts):
-    bank = Mfcc(8000, 200, 80, 23, 20, 3700, 20)
-    samples, framer = np.random.default_rng(size).normal(0, 0.1, size).astype(np.float32), Framer(bank, bank.cepstrum)
-    for piece in np.split(samples, sorted(cuts)):
-        framer.push(piece)
-    whole = analyse(samples, bank, bank.cepstrum)
-    assert whole.shape == ((size + 40) // 80, 20)
-    assert np.array_equal(framer.finish(), whole)

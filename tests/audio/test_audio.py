@@ -10,19 +10,12 @@ import numpy as np
 import pytest
 import soundfile
 from conftest import DEMO, SHARED, command, der, refusal
+from helpers import encode
 
 import diarkit
 from diarkit.audio.containers import Window, wav_fullness
 from diarkit.audio.reader import count_seconds, read_mono, resample
 from diarkit.formats.rttm import read_rttm
-
-
-def encode(path, samples, codec, rate):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, rate, layout="mono")
-        frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
-        frame.sample_rate = 16000
-        container.mux(stream.encode(frame) + stream.encode(None))
 
 
 def plain(subtype=None, rate=16000, change=lambda x: x, **options):

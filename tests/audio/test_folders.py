@@ -6,7 +6,7 @@ import shutil
 import pytest
 import soundfile
 from conftest import DEMO, command, recipe
-from test_audio import encode
+from helpers import encode
 
 from diarkit.audio.folders import name_sources
 from diarkit.formats.rttm import read_rttm

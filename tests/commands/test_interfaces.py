@@ -1,9 +1,5 @@
 """The recipe, the command and the API are one pipeline."""
 
-import subprocess
-import sys
-from itertools import pairwise
-
 import numpy as np
 import pytest
 import soundfile
@@ -71,26 +67,3 @@ def test_given_speech_is_kept_exactly_and_leaks_no_changes(tmp_path, truth):
 def test_speech_for_other_recordings_is_refused(tmp_path):
     (tmp_path / "other.rttm").write_text(format_rttm("other", [diarkit.Turn(1, 9, "a")]))
     assert "other.rttm: names none of the recordings" in refusal("diarize", DEMO, "--speech", tmp_path / "other.rttm")
-
-
-def test_single_change(tmp_path, demo, truth):
-    first, second = (demo[int(turn.start * 16000) : int(turn.end * 16000)] for turn in truth[:2])
-    soundfile.write(tmp_path / "two.wav", np.r_[first, second], 16000)
-    found = command("changes", tmp_path / "two.wav", "--single", "--plot", tmp_path / "curve.png").stdout
-    assert float(found) == pytest.approx(len(first) / 16000, abs=0.25)
-    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    soundfile.write(tmp_path / "noise.wav", np.random.default_rng(0).normal(0, 0.1, 80000), 16000)
-    assert command("changes", tmp_path / "noise.wav", "--single").stdout == ""
-
-
-def test_many_changes(truth):
-    times = np.array(command("changes", DEMO).stdout.split(), float)
-    near = [((times > one.end - 0.3) & (times < other.start + 0.3)).any() for one, other in pairwise(truth)]
-    assert np.mean(near) > 0.7 and len(times) < 4 * len(truth)
-
-
-def test_diarizing_loads_no_training_or_archive_code():
-    program = f"import diarkit, sys; diarkit.diarize({str(DEMO)!r}); print(*sys.modules)"
-    modules = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    assert "diarkit.stages.vb_clustering" in modules
-    assert not [name for name in modules if name.startswith(("kaldiio", "torch", "scipy", "diarkit.training"))]

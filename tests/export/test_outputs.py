@@ -1,9 +1,8 @@
-"""Each format, read back by a reader that is not ours; and speakers' audio."""
+"""Each format, read back by a reader that is not ours."""
 
 import csv
 import json
 
-import numpy as np
 import pytest
 import soundfile
 from conftest import DEMO, command, recipe, refusal
@@ -13,9 +12,6 @@ from pyannote.database.util import load_rttm
 import diarkit
 from diarkit import Result, Turn
 from diarkit.export.suffixes import SUFFIXES
-from diarkit.formats.rttm import format_rttm
-from diarkit.stages.pipeline import STAGES
-from diarkit.stages.presets import load_settings
 
 
 def read_pyannote(path):
@@ -114,54 +110,3 @@ def test_talk_time_confidence_and_embeddings(result, demo):
             demo[int(turn.start * 16000) : int(turn.end * 16000)], sample_rate=16000, num_speakers=1
         )
         assert max(result.speakers, key=lambda name: result.embeddings[name] @ alone.embeddings["speaker1"]) == speaker
-
-
-def test_gaps_are_bridged_and_short_turns_dropped(demo):
-    def turns(**settings):
-        speech = [(1, 2), (2.4, 3), (4, 4.3)]
-        options = {f"turns.{name}": value for name, value in settings.items()}
-        return [
-            turn[:2]
-            for turn in diarkit.diarize(demo, sample_rate=16000, speech=speech, num_speakers=1, settings=options).turns
-        ]
-
-    assert turns() == [(1, 2), (2.4, 3), (4, 4.3)]
-    assert turns(bridge=0.5) == [(1, 3), (4, 4.3)]
-    assert turns(bridge=0.5, shortest=0.7) == [(1, 3)]
-
-
-@pytest.mark.parametrize(
-    ("overlap", "expected"), [(True, [[0, 400], [200, 248]]), (False, [[0, 200], [248, 400], [200, 248]])]
-)
-def test_a_turn_goes_on_through_an_interjection_only_if_overlap_is_wanted(overlap, expected):
-    known = {"segments": np.array([[0, 200], [200, 248], [248, 400]]), "labels": np.array([0, 1, 0])}
-    turns = STAGES[-1].run(known, load_settings("default", {"speech.overlap": overlap}), None)["turns"]
-    assert turns[:, :2].tolist() == expected
-
-
-def test_speech_regions_for_samples_come_from_an_rttm_of_one_recording(tmp_path, demo):
-    (tmp_path / "a.rttm").write_text(format_rttm("call", [Turn(1, 2, "a")]))
-    assert diarkit.diarize(demo[:48000], sample_rate=16000, speech=tmp_path / "a.rttm").turns[0][:2] == (1, 2)
-    with pytest.raises(diarkit.DiarkitError, match=r"b\.rttm: No such file"):
-        diarkit.diarize(DEMO, speech=tmp_path / "b.rttm")
-
-
-def test_split_turns_down_what_would_clip(tmp_path, rng):
-    samples = rng.normal(0, 3, 80000)
-    soundfile.write(tmp_path / "call.wav", samples, 8000, "FLOAT")
-    (tmp_path / "call.rttm").write_text(format_rttm("call", [Turn(0, 10, "a")]))
-    command("split", tmp_path / "call.wav", "--rttm", tmp_path / "call.rttm", "-o", tmp_path)
-    assert np.allclose(soundfile.read(tmp_path / "call_a.wav")[0], samples / abs(samples).max(), atol=1e-4)
-
-
-def test_split_writes_exactly_each_speakers_samples(tmp_path, rng):
-    samples = rng.integers(-32768, 32768, (30 * 8000, 2), np.int16)
-    soundfile.write(tmp_path / "call.flac", samples, 8000)
-    turns = [Turn(1, 12, "a"), Turn(11, 14, "../b"), Turn(11.5, 13, "a"), Turn(20, 99, "a")]
-    (tmp_path / "all.rttm").write_text(format_rttm("call", turns) + format_rttm("other", turns[:1]))
-    done = command("split", tmp_path / "call.flac", "--rttm", tmp_path / "all.rttm", "-o", tmp_path / "out")
-    assert "before the last turn" in done.stderr
-    found = {path.name: soundfile.read(path, dtype="int16")[0] for path in (tmp_path / "out").iterdir()}
-    assert set(found) == {"call_a.wav", "call_.._b.wav"}
-    assert np.array_equal(found["call_a.wav"], np.r_[samples[8000:104000], samples[160000:]])
-    assert np.array_equal(found["call_.._b.wav"], samples[88000:112000])

@@ -14,6 +14,7 @@ from diarkit.algorithms.spectra import analyse
 from diarkit.api.change_points import TUTORIAL_MFCC
 from diarkit.audio.reader import read_mono
 from diarkit.kaldi import archive
+from diarkit.models.ivector_part import IvectorPart, mfcc_of
 from diarkit.models.model import Model
 from diarkit.stages.presets import load_settings
 
@@ -22,12 +23,13 @@ pytestmark = [
     needs(shutil.which("compute-mfcc-feats"), "Kaldi's programs on PATH"),
     pytest.mark.usefixtures("in_scratch"),
 ]
-MODEL = Model(None, load_settings("bic_vb_plda"))
+SETTINGS = load_settings("bic_vb_plda")
+MODEL, MFCC = Model(None, SETTINGS), mfcc_of(SETTINGS)
 
 
 @pytest.fixture(scope="module")
 def cepstra():
-    return analyse(read_mono(DEMO, 8000), MODEL.mfcc, MODEL.mfcc.cepstrum)
+    return analyse(read_mono(DEMO, 8000), MFCC, MFCC.cepstrum)
 
 
 def write_ark(path, entries):
@@ -36,7 +38,7 @@ def write_ark(path, entries):
             archive.append(ark, key, matrix)
 
 
-@pytest.mark.parametrize("bank", [MODEL.mfcc, TUTORIAL_MFCC], ids=["model", "tutorial"])
+@pytest.mark.parametrize("bank", [MFCC, TUTORIAL_MFCC], ids=["model", "tutorial"])
 @pytest.mark.parametrize("size", [150, 12345, 400000])
 def test_mfcc(tmp_path, bank, size):
     samples = (read_mono(DEMO, bank.sample_rate)[9000:][:size] * 32767).astype(np.int16)
@@ -65,7 +67,7 @@ def test_deltas(tmp_path, cepstra):
 
 
 def test_ivectors(tmp_path, cepstra):
-    shipped = MODEL.ivector.extractor
+    shipped = MODEL[IvectorPart].extractor
     ubm = Gmm(shipped.ubm.weights[:64], shipped.ubm.means[:64], shipped.ubm.variances[:64])
     extractor = Extractor(ubm, shipped.loadings[:64])
     frames = with_deltas(cepstra, 15, np.arange(100, 900))
@@ -87,7 +89,7 @@ def test_ivectors(tmp_path, cepstra):
 
 
 def test_plda_scores(tmp_path, rng):
-    backend = MODEL.ivector.backend
+    backend = MODEL[IvectorPart].backend
     plda, vectors = backend.plda, backend.whitening(rng.normal(size=(6, 200)))
     (tmp_path / "plda").write_bytes(kaldi_models.plda_model(plda))
     write_ark(tmp_path / "v.ark", {f"v{index}": vector for index, vector in enumerate(vectors)})

@@ -1,14 +1,12 @@
 """How many speakers come out, for every preset and for scanty input."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from conftest import PRESETS
 
 import diarkit
-from diarkit.algorithms.speaker_clusters import TurnTaking
-from diarkit.stages.pipeline import plda
+from diarkit.models.embeddings import UNKNOWN_EMBEDDER, Embeddings
+from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import load_settings
 
 
@@ -74,20 +72,11 @@ def test_an_uncounted_announcer_does_not_force_two_similar_people_together():
     voices = np.array([[1, 0, 0], [0.55, 0.83, 0], [0, -0.1, 1]], np.float32)
     labels = np.repeat([2, *[0, 1] * 10], 10)
     segments = 100 * (np.arange(len(labels))[:, None] + [0, 1])
-    recording = {"segments": segments, "outside": voices[labels], "labels": labels, "count": 2}
-    merged = plda.run(recording, load_settings(), model=None)["labels"]
+    embeddings = Embeddings(voices[labels], UNKNOWN_EMBEDDER)
+    recording = {"segments": segments, "embeddings": embeddings, "labels": labels, "num_speakers": 2}
+    merging = next(task for task in plan(load_settings()) if task.stage == "07_plda")
+    merged = merging.run(recording, model=None)["labels"]
     assert merged.tolist() == np.repeat([0, *[0, 1] * 10], 10).tolist()
-
-
-def test_turn_taking_after_merges_equals_a_fresh_count(rng):
-    labels = rng.integers(6, size=200)
-    merged = TurnTaking(1, np.eye(6)[labels].T)
-    for kept, gone in [(1, 4), (0, 1)]:
-        merged.merge(kept, gone)
-        labels[labels == gone] = kept
-    changes = [{before, after} for before, after in pairwise(labels) if before != after]
-    quieter = min(sum(label in change for change in changes) for label in (0, 2))
-    assert merged(0, 2) == pytest.approx((changes.count({0, 2}) + 1) / (quieter + 2))
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 14])

@@ -1,0 +1,92 @@
+"""Tables of clips as people save them."""
+
+import pytest
+from conftest import refusal
+from helpers import script
+
+from diarkit import DiarkitError
+from diarkit.corpora.clip_table import read_clip_table
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'speaker,file,start_time,end_time\n"Lee, A","a, b.wav",1,3\n',
+        'speaker\tfile\tstart\tduration\tsentence\n"Lee, A"\t"a, b.wav"\t1\t2\t"Oh, she said\n',
+    ],
+)
+def test_clip_tables_as_spreadsheets_save_them(tmp_path, text):
+    (tmp_path / "a, b.wav").touch()
+    (tmp_path / "table").write_text(text)
+    assert list(read_clip_table(tmp_path / "table", tmp_path)) == [("Lee, A", tmp_path / "a, b.wav", 1, 3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("speaker,file\nann,a.wav\nbo,a.wav\n", "listed for two speakers"),
+        ("speaker,file,start,bis\nann,a.wav,1,2\n", "needs an `end`"),
+        ('speaker,file,notes\nann,a.wav,"loud\nbo,a.wav,\n', "quotation mark"),
+        ("speaker,file\nann,b.wav\n", "table:2: b.wav does not exist"),
+    ],
+)
+def test_ambiguous_clip_tables_are_refused(tmp_path, text, cause):
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "table").write_text(text)
+    assert cause in refusal("local/prepare_clips.py", "table", "data", run=script)
+
+
+def clip_spans(folder, header, *rows, delimiter=",", encoding="utf-8"):
+    (folder / "a.wav").touch()
+    lines = [f"speaker|file|{header}", *(f"ann|a.wav|{row}" for row in rows)]
+    (folder / "table").write_text("\n".join(lines).replace("|", delimiter), encoding)
+    return [clip[2:] for clip in read_clip_table(folder / "table", folder)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "options"),
+    [
+        ("begin|end", "1.5|4", {}),
+        ("Begin Time (s)|stopTime", "1.5|4", {}),
+        ("starttime|ENDTIME", "1.5|4", {}),
+        ("onset|offset", "1.5|4", {}),
+        ("offset|duration", "1.5|2.5", {}),
+        ("start_ms|duration[ms]", "1500|2500", {}),
+        ("start|end", '"1,5"|4', {}),
+        ("start|end", "1,5|4", {"delimiter": ";"}),
+        ("start|end", "1,500|4,000", {"delimiter": ";"}),
+        ("start|end", "1,500|4,0", {"delimiter": "\t"}),
+        ("start|end", "1.5|4", {"encoding": "utf-16"}),
+    ],
+)
+def test_clip_times_however_they_are_headed_and_spelt(tmp_path, caplog, header, row, options):
+    assert clip_spans(tmp_path, header, row, **options) == [(1.5, 4)]
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "delimiter", "cause"),
+    [
+        ("anfang|end", "1|4", ",", "`anfang` may hold times"),
+        ("von|bis", "0:01|0:04", ",", "`von`, `bis` may hold times"),
+        ("start_sample|end_sample", "8000|16000", ",", "may hold times"),
+        ("start_iso|end", "PT1S|4", ",", "`start_iso` may hold times"),
+        ("start|end", "|4", ",", "an end but no start"),
+        ("start|begin|end", "1|2|4", ",", "mean the same"),
+        ("start|end", "1,5|3,5", ",", "more cells than the header"),
+        ("start|end", "987|1,234", "\t", "table:2: '1,234' is ambiguous"),
+        ("start|end", "987|1.234", ";", "'1.234' is ambiguous"),
+        ("start|end", "0,5|1.234", ";", "'1.234' is ambiguous"),
+    ],
+)
+def test_unclear_clip_times_are_refused(tmp_path, header, row, delimiter, cause):
+    with pytest.raises(DiarkitError, match=cause):
+        clip_spans(tmp_path, header, row, delimiter=delimiter)
+
+
+@pytest.mark.parametrize("name", ["duration", "position"])
+def test_unused_numbers_in_a_clip_table_are_mentioned(tmp_path, caplog, name):
+    assert clip_spans(tmp_path, f"{name}|up_votes|down_votes", "2.5|0|2") == [(0, None)]
+    assert f"`{name}`" in caplog.text and "votes" not in caplog.text
