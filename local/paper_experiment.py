@@ -37,10 +37,10 @@ TABLE_2 = {f"{start} start": ("bic_vb_plda", {"vb.start": start}) for start in (
 def run_system(diarizer: Diarizer, corpus: Corpus, labels: Labels, known_count: bool) -> tuple[list[Score], float]:
     scores, seconds, started = [], 0.0, time.process_time()
     for name, turns in labels.turns.items():
-        known = corpus.known(name) | {"given": [(turn.start, turn.end) for turn in turns]}
-        known.pop("count", None)
+        known = corpus.known(name) | {"oracle_speech": [(turn.start, turn.end) for turn in turns]}
+        known.pop("num_speakers", None)
         if known_count:
-            known["count"] = len({turn.speaker for turn in turns})
+            known["num_speakers"] = len({turn.speaker for turn in turns})
         result = diarizer.run(name, known, diarizer.settings)
         protocol = Protocol(skip_overlap=True)
         scores.append(

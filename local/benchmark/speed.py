@@ -29,6 +29,7 @@ from diarkit.algorithms.plda import Plda
 from diarkit.audio.reader import read_mono
 from diarkit.commands.script import script_parser
 from diarkit.errors import DiarkitError, reporting_to_stderr
+from diarkit.models.ivector_part import IvectorPart
 from diarkit.models.model import Model
 from diarkit.paths import RECIPE
 from diarkit.stages.presets import load_settings
@@ -97,7 +98,7 @@ class Stopwatch:
             self.time(f"{what}, {step.stem}", step, *first, self.scratch / what)
 
     def kaldi(self, file: Path) -> None:
-        folder, part = self.scratch / "kaldi", Model(None, load_settings()).ivector
+        folder, part = self.scratch / "kaldi", Model(None, load_settings())[IvectorPart]
         folder.mkdir()
         plda = part.backend.plda  # with the extra first dimension of Kaldi's i-vectors
         widened = Plda(np.r_[0, plda.mean], np.c_[np.zeros(len(plda.psi)), plda.transform], plda.psi)
