@@ -1,32 +1,62 @@
 """The speaker network and the speech and overlap detector on top of it, in NumPy.
 
-Activations are [channels, time]. Spectra come every 20 ms, the detector steps every 40 ms, and the trunk, where most of
-the work is, every 80 ms.
+Activations are [channels, time]. The detector steps once in two spectra, and the trunk, where most of the work is,
+once in four: in the shipped model, every 40 and 80 ms.
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.spans import moving_sum
 from diarkit.algorithms.spectra import Filterbank
-from diarkit.arrays import Array, Spans
+from diarkit.arrays import FRAME_RATE, Array, Spans
 
 Weights = Mapping[str, Array]
 
-FILTERBANK = Filterbank(sample_rate=16000, frame_length=512, frame_shift=320, bands=64, low=20, high=7600)
-FRAMES_PER_STEP = 4
-STEPS_PER_BLOCK = 6
-FRAMES_PER_BLOCK = FRAMES_PER_STEP * STEPS_PER_BLOCK
-TRUNK_LAYERS = 3
-DETECTOR_DILATIONS = (1, 2, 4, 8)
-LEVEL_REACH = 750  # spectra: 15 s on each side
+LEVEL_REACH = 750  # spectra on each side: 15 s in the shipped model
 POWER_FLOOR = 1e-6
 VARIANCE_FLOOR = 1e-4
 SPANS_AT_ONCE = 64
-CHUNK = 160 * STEPS_PER_BLOCK
-CONTEXT = 3 + 2 * TRUNK_LAYERS + sum(DETECTOR_DILATIONS)  # steps; an even number, so that pairs stay pairs
+BLOCKS_PER_CHUNK = 160
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """What the weights do not tell of a network. Frames are the pipeline's, of 10 ms."""
+
+    features: Filterbank
+    trunk_layers: int
+    detector_dilations: tuple[int, ...]
+    frames_per_step: int  # of the detector
+    steps_per_block: int  # over which the speaker features are pooled
+    outputs: tuple[str, ...]  # what each of the detector's logits stands for
+
+    def __post_init__(self) -> None:
+        bank = self.features
+        sizes = (bank.sample_rate, bank.frame_shift, self.frames_per_step, self.steps_per_block)
+        if not all(isinstance(size, int) and size > 0 for size in (*sizes, *self.detector_dilations)):
+            raise ValueError("sizes are whole numbers from 1")
+        if not 0 <= bank.low < bank.high <= bank.sample_rate / 2:
+            raise ValueError("the bands lie below the Nyquist frequency")
+        if self.frames_per_step * bank.sample_rate != 2 * bank.frame_shift * FRAME_RATE or self.steps_per_block % 2:
+            raise ValueError("a step is two spectra, and a block is whole pairs of steps")
+
+    @property
+    def frames_per_block(self) -> int:
+        return self.frames_per_step * self.steps_per_block
+
+    @property
+    def steps_per_chunk(self) -> int:
+        return BLOCKS_PER_CHUNK * self.steps_per_block
+
+    @property
+    def context(self) -> int:
+        """The steps on each side that reach a step's outputs; an even number, so that pairs stay pairs."""
+        reach = 3 + 2 * self.trunk_layers + sum(self.detector_dilations)
+        return reach + reach % 2
 
 
 def local_level(power: Array) -> Array:
@@ -65,12 +95,12 @@ def paired(x: Array) -> Array:
     return np.concatenate([x[:, 0::2], x[:, 1::2]])
 
 
-def hidden_layers(spectra: Array, weights: Weights) -> tuple[Array, Array]:
+def hidden_layers(spectra: Array, weights: Weights, architecture: Architecture) -> tuple[Array, Array]:
     """The neck, at the detector's rate, and the trunk, at half of it."""
     neck = rectified(paired(rectified(spectra, weights, "stem")), weights, "first_halving")
     neck += rectified(neck, weights, "neck")
     trunk = rectified(paired(neck), weights, "second_halving")
-    for index in range(TRUNK_LAYERS):
+    for index in range(architecture.trunk_layers):
         trunk += rectified(trunk, weights, f"trunk.{index}")
     return neck, trunk
 
@@ -83,40 +113,39 @@ def detector_input(spectra: Array, neck: Array, trunk: Array) -> Array:
     return stacked
 
 
-def frame_layers(spectra: Array, weights: Weights) -> tuple[Array, Array]:
-    """Return the speaker features of each pair of steps, and each step's logits of speech and of overlap."""
-    neck, trunk = hidden_layers(spectra, weights)
-    heard = rectified(detector_input(spectra, neck, trunk), weights, "detector.entry")
-    for index, dilation in enumerate(DETECTOR_DILATIONS):
-        heard += rectified(heard, weights, f"detector.layers.{index}", dilation)
-    return rectified(trunk, weights, "widen"), convolve(heard, weights, "detector.exit")
+def frame_layers(spectra: Array, weights: Weights, architecture: Architecture) -> tuple[Array, Array]:
+    """Return the speaker features of each pair of steps, and each step's logits."""
+    neck, trunk = hidden_layers(spectra, weights, architecture)
+    hidden = rectified(detector_input(spectra, neck, trunk), weights, "detector.entry")
+    for index, dilation in enumerate(architecture.detector_dilations):
+        hidden += rectified(hidden, weights, f"detector.layers.{index}", dilation)
+    return rectified(trunk, weights, "widen"), convolve(hidden, weights, "detector.exit")
 
 
-def _chunks(power: Array, weights: Weights) -> Iterator[tuple[Array, Array]]:
-    level = local_level(power)
-    steps = -(-len(power) // (2 * STEPS_PER_BLOCK)) * STEPS_PER_BLOCK
-    for start in range(0, steps, CHUNK):
-        first, last = max(start - CONTEXT, 0), min(start + CHUNK + CONTEXT, steps)
+def _chunks(power: Array, steps: int, weights: Weights, architecture: Architecture) -> Iterator[tuple[Array, Array]]:
+    level, chunk, context = local_level(power), architecture.steps_per_chunk, architecture.context
+    for start in range(0, steps, chunk):
+        first, last = max(start - context, 0), min(start + chunk + context, steps)
         taken = np.arange(2 * first, 2 * last).clip(max=len(power) - 1)
-        features, logits = frame_layers(network_input(power[taken], level[taken]), weights)
-        yield features[:, (start - first) // 2 :][:, : CHUNK // 2], logits[:, start - first :][:, :CHUNK]
+        features, logits = frame_layers(network_input(power[taken], level[taken]), weights, architecture)
+        yield features[:, (start - first) // 2 :][:, : chunk // 2], logits[:, start - first :][:, :chunk]
 
 
-def listen(power: Array, weights: Weights) -> tuple[Array, Array]:
+def forward(power: Array, weights: Weights, architecture: Architecture) -> tuple[dict[str, Array], Array]:
     """Run the frame layers once over a recording's mel power.
 
-    Returns [steps, 2] logits of speech and overlap, and [blocks, 2 * channels] means of the features and their squares.
+    Returns each output's [steps] logits by name, and [blocks, 2 * channels] means of the features and their squares.
     """
-    blocks = -(-len(power) // (2 * STEPS_PER_BLOCK))
-    activity = np.empty((blocks * STEPS_PER_BLOCK, 2), np.float32)
+    block, chunk = architecture.steps_per_block, architecture.steps_per_chunk
+    blocks = -(-len(power) // (2 * block))
+    outputs = np.empty((len(weights["detector.exit.bias"]), blocks * block), np.float32)
     moments = np.empty((blocks, 2 * len(weights["widen.bias"])), np.float32)
-    average = np.full(STEPS_PER_BLOCK // 2, 2 / STEPS_PER_BLOCK, np.float32)
-    for index, (features, logits) in enumerate(_chunks(power, weights)):
-        activity[index * CHUNK :][:CHUNK] = logits.T
+    average = np.full(block // 2, 2 / block, np.float32)
+    for index, (features, logits) in enumerate(_chunks(power, blocks * block, weights, architecture)):
+        outputs[:, index * chunk :][:, :chunk] = logits
         means = np.concatenate([features, features**2]).reshape(-1, len(average)) @ average
-        rows = moments[index * CHUNK // STEPS_PER_BLOCK :][: CHUNK // STEPS_PER_BLOCK]
-        rows[:] = means.reshape(moments.shape[1], -1).T
-    return activity, moments
+        moments[index * BLOCKS_PER_CHUNK :][:BLOCKS_PER_CHUNK] = means.reshape(moments.shape[1], -1).T
+    return dict(zip(architecture.outputs, outputs, strict=True)), moments
 
 
 def embed(moments: Array, weights: Weights) -> Array:
@@ -126,12 +155,12 @@ def embed(moments: Array, weights: Weights) -> Array:
     return unit_length(np.ascontiguousarray(convolve(pooled.T, weights, "embedding").T))
 
 
-def embed_spans(moments: Array, spans: Spans, weights: Weights) -> Array:
+def embed_spans(moments: Array, spans: Spans, weights: Weights, architecture: Architecture) -> Array:
     """An x-vector for each span of frames, from the blocks that it covers in whole or in part."""
-    vectors = []
+    vectors, block = [], architecture.frames_per_block
     for group in np.split(spans, range(SPANS_AT_ONCE, len(spans), SPANS_AT_ONCE)):
-        first, last = group.min() // FRAMES_PER_BLOCK, min(-(-group.max() // FRAMES_PER_BLOCK), len(moments))
-        edges = FRAMES_PER_BLOCK * np.arange(first, last + 1)
+        first, last = group.min() // block, min(-(-group.max() // block), len(moments))
+        edges = block * np.arange(first, last + 1)
         shares = np.diff(edges.clip(group[:, :1], group[:, 1:])).astype(np.float32)
         vectors.append(embed(shares / shares.sum(axis=1, keepdims=True).clip(1) @ moments[first:last], weights))
     return np.concatenate(vectors)

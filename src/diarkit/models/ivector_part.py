@@ -1,6 +1,6 @@
 """A model's `ivector/`: the UBM, T and their PLDA."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,9 +10,10 @@ from diarkit.algorithms.plda import Backend
 from diarkit.algorithms.spectra import Mfcc
 from diarkit.arrays import FRAME_RATE
 from diarkit.config.settings import Settings
+from diarkit.errors import DiarkitError
 from diarkit.models.embeddings import Embedder, identity_of
 from diarkit.models.model import Model
-from diarkit.models.storage import flatten, load_part, part_files
+from diarkit.models.storage import flatten, part_files, reading_part, rebuild, save_part
 
 NAME = "ivector"
 
@@ -33,7 +34,16 @@ class IvectorPart:
 
     @classmethod
     def load(cls, model: Model) -> Self:
-        return load_part(cls, model.folder_of(NAME), mfcc_of(model.settings))
+        folder = model.folder_of(NAME)
+        with reading_part(folder) as (description, arrays):  # Formats 1 and 2 describe this part alike.
+            for name, value in asdict(mfcc_of(model.settings)).items():
+                if (trained := description["features"][name]) != value:
+                    path = folder / "model.json"
+                    raise DiarkitError(f"{path}: was trained on features with {name} {trained}, not {value}")
+            return rebuild(cls, arrays)
+
+    def save(self, folder: Path, features: Mfcc) -> None:
+        save_part(folder, flatten(self), {"features": asdict(features)})
 
     @cached_property
     def embedder(self) -> Embedder:

@@ -1,31 +1,61 @@
 """A model's `network/`: the speaker network, the detector on top of it, and the x-vectors' PLDA."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from diarkit.algorithms import network
 from diarkit.algorithms.plda import Backend
+from diarkit.algorithms.spectra import Filterbank
 from diarkit.arrays import Array
 from diarkit.models.embeddings import Embedder, identity_of
 from diarkit.models.model import Model
-from diarkit.models.storage import flatten, load_part, part_files
+from diarkit.models.storage import flatten, part_files, reading_part, rebuild, save_part
 
 NAME = "network"
+NEEDED_OUTPUTS = {"speech", "overlap"}
+# Format 1 recorded only the features, since every network had this shape.
+FORMAT_1_SHAPE = {
+    "trunk_layers": 3,
+    "detector_dilations": [1, 2, 4, 8],
+    "frames_per_step": 4,
+    "steps_per_block": 6,
+    "outputs": ["speech", "overlap"],
+}
+
+
+def _architecture_of(description: dict[str, Any]) -> network.Architecture:
+    if description["format"] == 1:
+        description = description | FORMAT_1_SHAPE
+    return network.Architecture(
+        Filterbank(**description["features"]),
+        description["trunk_layers"],
+        tuple(description["detector_dilations"]),
+        description["frames_per_step"],
+        description["steps_per_block"],
+        tuple(description["outputs"]),
+    )
 
 
 @dataclass(frozen=True)
 class NetworkPart:
+    architecture: network.Architecture
     weights: dict[str, Array]
     backend: Backend
 
     def __post_init__(self) -> None:
         """Try the layers, so that missing or misshapen ones fail while the file's name is at hand."""
-        _, moments = network.listen(np.ones((1, network.FILTERBANK.bands), np.float32), self.weights)
+        shape = self.architecture
+        logits, moments = network.forward(np.ones((1, shape.features.bands), np.float32), self.weights, shape)
         self.backend.project(network.embed(moments, self.weights))
+        if len(logits) < len(shape.outputs) or not logits.keys() >= NEEDED_OUTPUTS:
+            raise ValueError("an output is named twice, or is missing")
+        beyond = (f"trunk.{shape.trunk_layers}.", f"detector.layers.{len(shape.detector_dilations)}.")
+        if any(name.startswith(beyond) for name in self.weights):
+            raise ValueError("the architecture leaves layers out")
 
     @classmethod
     def files(cls, model: Model) -> list[Path]:
@@ -33,7 +63,13 @@ class NetworkPart:
 
     @classmethod
     def load(cls, model: Model) -> Self:
-        return load_part(cls, model.folder_of(NAME), network.FILTERBANK)
+        with reading_part(model.folder_of(NAME)) as (description, arrays):
+            own = "weights/"
+            weights = {name.removeprefix(own): array for name, array in arrays.items() if name.startswith(own)}
+            return cls(_architecture_of(description), weights, rebuild(Backend, arrays, "backend/"))
+
+    def save(self, folder: Path) -> None:
+        save_part(folder, flatten({"weights": self.weights, "backend": self.backend}), asdict(self.architecture))
 
     @cached_property
     def embedder(self) -> Embedder:

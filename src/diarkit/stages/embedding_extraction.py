@@ -28,7 +28,8 @@ STRIDE = 2  # Neighbouring frames share most of their samples, so every other on
 )
 def xvectors(recording: Products, settings: Settings, model: Model) -> Products:
     part, windows = model[NetworkPart], spans.widen(recording["segments"], to_frames(settings["embeddings.context"]))
-    return {"embeddings": Embeddings(network.embed_spans(recording["moments"], windows, part.weights), part.embedder)}
+    vectors = network.embed_spans(recording["moments"], windows, part.weights, part.architecture)
+    return {"embeddings": Embeddings(vectors, part.embedder)}
 
 
 @STAGE.method("ivector", reads=["segments", "mfcc"], writes=["embeddings"], models=[IvectorPart])

@@ -21,6 +21,7 @@ from diarkit.limits import MAX_CHANNELS
 from diarkit.models.ivector_part import mfcc_of
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
+from diarkit.stages.activity import logits_of, to_activity
 from diarkit.stages.method import Method, Products, Stage
 
 STAGE = Stage("01_features")
@@ -56,11 +57,12 @@ def mfcc(recording: Products, settings: Settings, model: Model) -> Products:
 @STAGE.method("network", reads=["audio"], writes=["activity", "moments"], settings=AUDIO_SETTINGS, models=[NetworkPart])
 def network_outputs(recording: Products, settings: Settings, model: Model) -> Products:
     def finish(power: Array) -> Products:
-        activity, moments = network.listen(power, weights)
-        return {"activity": activity, "moments": moments}
+        logits, moments = network.forward(power, part.weights, part.architecture)
+        return {"activity": to_activity(logits, part.architecture.frames_per_step), "moments": moments}
 
-    weights = model[NetworkPart].weights
-    return {"front_end": FrontEnd(network.FILTERBANK, network.FILTERBANK.power, finish)}
+    part = model[NetworkPart]
+    bank = part.architecture.features
+    return {"front_end": FrontEnd(bank, bank.power, finish)}
 
 
 def method_for(wanted: Collection[str], settings: Settings) -> Method:
@@ -72,7 +74,7 @@ def method_for(wanted: Collection[str], settings: Settings) -> Method:
     def extract(recording: Products, settings: Settings, model: Model) -> Products:
         front_ends = [method.function(recording, settings, model)["front_end"] for method in methods]
         frames, channels = _decode(recording, settings, front_ends)
-        return {"frames": frames, **(_first_columns(channels) if by_channel else channels[0])}
+        return {"frames": frames, **(_column_a_channel(channels) if by_channel else channels[0])}
 
     made = [product for method in methods for product in method.writes]
     return Method(
@@ -102,14 +104,12 @@ def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontE
     return samples * FRAME_RATE // audio.sample_rate, [extractor.finish() for extractor in extractors]
 
 
-def _first_columns(channels: Sequence[Products]) -> Products:
+def _column_a_channel(channels: Sequence[Products]) -> Products:
     """Each channel's log energy and, from the network, its logits of speech."""
-    sources = {"energy": "mfcc", "activity": "activity"}
-    return {
-        product: np.column_stack([channel[source][:, 0] for channel in channels])
-        for product, source in sources.items()
-        if source in channels[0]
-    }
+    products = {"energy": np.column_stack([channel["mfcc"][:, 0] for channel in channels])}
+    if "activity" in channels[0]:
+        products["activity"] = np.column_stack([logits_of(channel["activity"], "speech") for channel in channels])
+    return products
 
 
 class _Extractor:

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 
 from diarkit.algorithms import spans
-from diarkit.algorithms.network import FRAMES_PER_STEP
 from diarkit.algorithms.speech import loud_frames, own_frames
 from diarkit.arrays import Array, Spans, to_frames
 from diarkit.config.kinds import SECONDS, SHARE, SWITCH, WEIGHT
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
+from diarkit.stages.activity import FRAMES_PER_ROW, logits_of
 from diarkit.stages.method import Products, Stage
 
 STAGE = Stage("02_speech", choice="speech.method")
@@ -34,7 +34,9 @@ SMOOTHING = {
 )
 def by_network(recording: Products, settings: Settings, model: Model) -> Products:
     def speech_in(channel: int) -> Array:
-        return _likely(recording["activity"][:, channel], settings["speech.threshold"])
+        activity = recording["activity"]  # With a speaker a channel, it holds each channel's logits of speech.
+        logits = activity[:, channel] if "energy" in recording else logits_of(activity, "speech")
+        return _likely(logits, settings["speech.threshold"])
 
     return _regions(recording, settings, speech_in)
 
@@ -66,7 +68,8 @@ def _regions(recording: Products, settings: Settings, speech_in: Callable[[int],
     speech = _smoothed(_fitted(speech_in(0), frames), settings) if oracle is None else spans.from_mask(oracle)
     overlap = spans.no_spans()
     if settings["speech.overlap"] and "activity" in recording:
-        likely = _fitted(_likely(recording["activity"][:, 1], settings["speech.overlap_threshold"]), frames)
+        logits = logits_of(recording["activity"], "overlap")
+        likely = _fitted(_likely(logits, settings["speech.overlap_threshold"]), frames)
         overlap = spans.smooth(spans.from_mask(likely & spans.to_mask(speech, frames)), 0, SHORTEST_OVERLAP)
     return {"speech": speech, "overlap": overlap}
 
@@ -94,7 +97,7 @@ def _fitted(mask: Array, frames: int) -> Array:
 
 def _likely(logits: Array, threshold: float) -> Array:
     probabilities = (1 + np.tanh(logits / 2)) / 2  # the sigmoid, in a form that cannot overflow
-    return np.repeat(probabilities > threshold, FRAMES_PER_STEP)
+    return np.repeat(probabilities > threshold, FRAMES_PER_ROW)
 
 
 def _smoothed(mask: Array, settings: Settings) -> Spans:
