@@ -23,30 +23,30 @@
 . "$(dirname "$0")/utils/recipe.sh"
 
 diarization=(
-  00_prepare    # list the recordings, with what is known of them
-  01_features   # decode once: MFCCs, or the network's frame layers
-  02_speech     # where someone speaks, and where two do
-  03_changes    # cut speech into segments of one speaker
-  04_bic        # first clusters, bottom-up by BIC
-  05_embeddings # each segment's i-vector statistics or x-vector
-  06_vb         # reassign all segments by variational Bayes
-  07_plda       # merge clusters that are one person; this settles the count
-  08_turns      # exact boundaries, overlap, RTTM
-  09_scoring    # against the reference, if there is one
+  steps/00_prepare.sh    # list the recordings, with what is known of them
+  steps/01_features.sh   # decode once: MFCCs, or the network's frame layers
+  steps/02_speech.sh     # where someone speaks, and where two do
+  steps/03_changes.sh    # cut speech into segments of one speaker
+  steps/04_bic.sh        # first clusters, bottom-up by BIC
+  steps/05_embeddings.sh # each segment's i-vector statistics or x-vector
+  steps/06_vb.sh         # reassign all segments by variational Bayes
+  steps/07_plda.sh       # merge clusters that are one person; this settles the count
+  steps/08_turns.sh      # exact boundaries, overlap, RTTM
+  steps/09_scoring.sh    # against the reference, if there is one
 )
 
 training=(
-  train/00_prepare
-  train/01_decode
-  train/02_features # the i-vector part
-  train/03_ubm
-  train/04_total_variability
-  train/05_ivector_plda
-  train/06_ivector_threshold # writes model/ivector
-  train/07_speaker_network   # the network part
-  train/08_detector
-  train/09_network_plda
-  train/10_network_threshold # writes model/network
+  steps/train/00_prepare.sh
+  steps/train/01_decode.sh
+  steps/train/02_features.sh # the i-vector part
+  steps/train/03_ubm.sh
+  steps/train/04_total_variability.sh
+  steps/train/05_ivector_plda.sh
+  steps/train/06_ivector_threshold.sh # writes model/ivector
+  steps/train/07_speaker_network.sh   # the network part
+  steps/train/08_detector.sh
+  steps/train/09_network_plda.sh
+  steps/train/10_network_threshold.sh # writes model/network
 )
 
 audio='' data='' train='' exp='' config=default stage=0 stop_stage=99
@@ -68,17 +68,21 @@ fi
 
 require_number --stage "$stage" 0
 require_number --stop-stage "$stop_stage" $((10#$stage))
-((10#$stage < ${#steps[@]})) || die "--stage $stage: the last stage is $((${#steps[@]} - 1))"
 
-open_experiment "$exp"
-diarkit_recipe configure "$exp" "$stage" --config="$config" \
+for index in "${!steps[@]}"; do
+  [[ ${steps[index]} == /* ]] || steps[index]=$recipe/${steps[index]}
+done
+open_experiment "$exp" "$stage" "${steps[@]/#/--step=}" --config="$config" \
   ${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${train:+"--train=$train"} ${others[@]+"${others[@]}"}
 
-for step in "${steps[@]:10#$stage:10#$stop_stage-10#$stage+1}"; do
-  DIARKIT_LOCKED=$exp "$recipe/steps/$step.sh" --nj "$nj" ${cmd:+"--cmd=$cmd"} "$exp"
+for step in "${steps[@]}"; do
+  number=${step##*/} number=$((10#${number%%[^0-9]*}))
+  if ((10#$stage <= number && number <= 10#$stop_stage)); then
+    DIARKIT_RUN=run bash "$step" --nj "$nj" ${cmd:+"--cmd=$cmd"} "$exp"
+  fi
 done
 
-if ((10#$stop_stage >= ${#steps[@]} - 1)); then
+if ((10#$stop_stage >= number)); then
   [[ ! -e $exp/09_scoring/scores.txt ]] || cat "$exp/09_scoring/scores.txt"
   echo "diarkit: result after $SECONDS s: $exp/$result" >&2
 fi

@@ -1,9 +1,15 @@
 #!/usr/bin/env bash
-# Stage 0: start an experiment from --audio or --data. It takes run.sh's options, and fixes them for the later steps.
-# Writes wav.scp and reco2dur; and segments, reco2num_spk, ref.rttm and ref.uem where they are known.
+# Stage 0: list the recordings, with what is known of them. It takes run.sh's options, and fixes them for the others.
 #
-# example: steps/00_prepare.sh --data data/calls --config bic_vb_plda exp/calls_paper
+# usage: steps/00_prepare.sh (--audio FILE_OR_FOLDER | --data DATA_DIR) [run.sh's options] EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+outputs wav.scp reco2dur segments reco2num_spk ref.rttm ref.uem
+uses prepare
+
+begin_stage
+diarkit stage prepare ${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${speech:+"--speech=$speech"} \
+  --skip "$exp" "$result"
+end_stage

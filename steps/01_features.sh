@@ -1,9 +1,16 @@
 #!/usr/bin/env bash
-# Stage 1: decode each recording once, and compute what the chosen methods need.
-# Writes reco2num_frames, and mfcc.scp or the network's activity.scp and moments.scp.
+# Stage 1: decode each recording once, into the features that the later stages read.
 #
-# example: steps/01_features.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/01_features.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs wav.scp
+outputs reco2num_frames mfcc.scp activity.scp moments.scp energy.scp
+uses features
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage features "${options[@]}" --wav "$wav" "$out"
+end_stage

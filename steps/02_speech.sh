@@ -1,9 +1,18 @@
 #!/usr/bin/env bash
-# Stage 2: find speech, by the network or by energy, unless it is given.
-# Writes segments and overlap. You may put your own in their place.
+# Stage 2: find where someone speaks, and where two do. Speech regions that came with the data are kept.
 #
-# example: steps/02_speech.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/02_speech.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames activity.scp mfcc.scp oracle_segments
+outputs segments overlap channel_turns.scp
+swappable segments
+uses speech
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage speech "${options[@]}" --reco2num-frames "$reco2num_frames" \
+  --activity "$activity" --mfcc "$mfcc" --oracle-segments "$oracle_segments" "$out"
+end_stage

@@ -1,9 +1,18 @@
 #!/usr/bin/env bash
-# Stage 3: cut speech at the changes that BIC finds in a growing window, or into equal pieces.
-# Writes segments, which you may replace, utt2spk and spk2utt.
+# Stage 3: cut speech into segments that each hold one speaker: evenly, or where BIC finds a change.
 #
-# example: steps/03_changes.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/03_changes.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames segments mfcc.scp
+outputs segments utt2spk spk2utt
+swappable segments
+uses changes
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage changes "${options[@]}" --reco2num-frames "$reco2num_frames" \
+  --segments "$segments" --mfcc "$mfcc" "$out"
+end_stage

@@ -1,9 +1,18 @@
 #!/usr/bin/env bash
-# Stage 4: merge the segments bottom-up, the pair with the least dBIC first.
-# Writes labels, which you may replace.
+# Stage 4: form the first clusters, bottom-up by BIC.
 #
-# example: steps/04_bic.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/04_bic.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames reco2num_spk segments mfcc.scp
+outputs labels
+swappable labels
+uses bic
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage bic "${options[@]}" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
+  --segments "$segments" --mfcc "$mfcc" "$out"
+end_stage

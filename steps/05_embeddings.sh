@@ -1,9 +1,18 @@
 #!/usr/bin/env bash
-# Stage 5: describe each segment's voice.
-# Writes xvectors.scp, or the i-vector statistics counts.scp and rho.scp. Add embeddings.ark to use your own.
+# Stage 5: describe each segment's voice, by an x-vector or by the statistics of an i-vector.
 #
-# example: steps/05_embeddings.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/05_embeddings.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames segments moments.scp mfcc.scp
+outputs xvectors.scp counts.scp rho.scp reco2embedder
+swappable xvectors.scp embeddings.scp embeddings.ark
+uses embeddings
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage embeddings "${options[@]}" --reco2num-frames "$reco2num_frames" \
+  --segments "$segments" --moments "$moments" --mfcc "$mfcc" "$out"
+end_stage

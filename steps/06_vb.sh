@@ -1,9 +1,19 @@
 #!/usr/bin/env bash
 # Stage 6: reassign every segment by variational Bayes, with or without an HMM.
-# Writes labels, which you may replace, and posteriors.scp.
 #
-# example: steps/06_vb.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/06_vb.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames reco2num_spk segments overlap labels xvectors.scp counts.scp rho.scp reco2embedder
+outputs labels posteriors.scp
+swappable labels
+uses vb
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage vb "${options[@]}" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
+  --segments "$segments" --overlap "$overlap" --labels "$labels" \
+  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" "$out"
+end_stage

@@ -1,9 +1,19 @@
 #!/usr/bin/env bash
-# Stage 7: merge clusters while PLDA takes them for one speaker, or down to the requested count.
-# Writes labels, which you may replace, and posteriors.scp.
+# Stage 7: merge the clusters that are one person. This settles the number of speakers.
 #
-# example: steps/07_plda.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/07_plda.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs reco2num_frames reco2num_spk segments overlap labels posteriors.scp xvectors.scp counts.scp rho.scp reco2embedder
+outputs labels posteriors.scp
+swappable labels
+uses plda
+
+begin_stage --split wav.scp
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage plda "${options[@]}" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
+  --segments "$segments" --overlap "$overlap" --labels "$labels" --posteriors "$posteriors" \
+  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" "$out"
+end_stage

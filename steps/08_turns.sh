@@ -1,9 +1,20 @@
 #!/usr/bin/env bash
-# Stage 8: turn labelled segments into turns, with exact boundaries and second speakers in overlap.
-# Writes rttm at the top of the experiment.
+# Stage 8: make turns, with exact boundaries and overlap, and write them as RTTM and in any other format asked for.
 #
-# example: steps/08_turns.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/08_turns.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs wav.scp reco2num_frames reco2num_spk oracle_segments segments overlap labels posteriors.scp
+inputs xvectors.scp counts.scp rho.scp reco2embedder
+outputs ../{rttm,json,csv,textgrid,audacity,html} turns.scp voices.scp
+uses turns
+
+begin_stage --split wav.scp --answer
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit stage turns "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
+  --oracle-segments "$oracle_segments" --segments "$segments" --overlap "$overlap" \
+  --labels "$labels" --posteriors "$posteriors" \
+  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" --home "$exp" "$out"
+end_stage

@@ -1,9 +1,17 @@
 #!/usr/bin/env bash
-# Stage 9: score the turns, if there is a reference.
-# Writes scores.txt and scores.json.
+# Stage 9: score the turns against the reference, if there is one, and draw each recording's errors.
 #
-# example: steps/09_scoring.sh [--nj J] [--cmd CMD] exp/calls_default
+# usage: steps/09_scoring.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../utils/step.sh"
+
+inputs ../rttm ref.rttm ref.uem wav.scp reco2num_frames
+outputs scores.txt scores.json index.html pages
+only_with ref.rttm
+uses scoring
+
+begin_stage --answer
+diarkit stage scoring --config "$config" --hyp "$rttm" --ref "$ref_rttm" --uem "$ref_uem" \
+  --wav "$wav" --reco2num-frames "$reco2num_frames" --home "$dir" "$result"
+end_stage

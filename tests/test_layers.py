@@ -1,16 +1,55 @@
-import re
+"""Imports run one way, in every module, wherever in it they stand."""
+
+import ast
+import graphlib
+from collections import Counter
 
 from conftest import ROOT
 
-LAYERS = ["commands", "training", "recipe", "pipeline", "launch", "formats", "scoring", "algorithms"]
+PACKAGE = ROOT / "src/diarkit"
+LAYERS = """__main__ commands training tuning recipe __init__ api stages models export transcripts corpora scoring kaldi
+formats audio config files algorithms annotation turn threads arrays paths limits errors""".split()  # noqa: SIM905
+MODULES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in PACKAGE.rglob("*.py")
+}
 
 
-def test_imports_run_one_way():
-    upward = {
-        (path.relative_to(ROOT / "src/diarkit").as_posix(), imported)
-        for depth, layer in enumerate(LAYERS)
-        for path in (ROOT / "src/diarkit" / layer).rglob("*.py")
-        for imported in re.findall(r"(?:from|import) diarkit(?:\.| import )(\w+)", path.read_text())
-        if imported in LAYERS[:depth]
-    }
-    assert upward == {("recipe/__main__.py", "training")}
+def imports_of(module):
+    for node in ast.walk(ast.parse(MODULES[module].read_text())):
+        if isinstance(node, ast.Import):
+            names = [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{module} has a relative import"
+            names = [f"{node.module}.{alias.name}" for alias in node.names]
+        else:
+            continue
+        for name in (name.removeprefix("diarkit.") for name in names if name.startswith("diarkit.")):
+            yield name if name in MODULES else name.rpartition(".")[0] or "__init__"
+
+
+GRAPH = {module: set(imports_of(module)) - {module} for module in MODULES}
+
+
+def depth(module):
+    return LAYERS.index(module.partition(".")[0])
+
+
+def test_imports_run_down_the_layers():
+    assert {module.partition(".")[0] for module in MODULES} == set(LAYERS)
+    assert [(module, other) for module in GRAPH for other in GRAPH[module] if depth(other) < depth(module)] == []
+
+
+def test_there_is_no_cycle():
+    assert len(list(graphlib.TopologicalSorter(GRAPH).static_order())) == len(MODULES)
+
+
+def test_the_recipe_plans_without_the_methods():
+    used = {other.partition(".")[0] for module in GRAPH if module.startswith("recipe") for other in GRAPH[module]}
+    assert used.isdisjoint({"api", "stages", "models", "algorithms"})
+
+
+def test_file_names_say_which_file_is_meant():
+    """Only the subcommands, which are named for their words, share a name with another module."""
+    names = Counter(path.stem for path in MODULES.values() if path.parent.name != "commands" and path.stem[0] != "_")
+    assert [name for name, count in names.items() if count > 1] == []

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from diarkit.errors import DiarkitError
     from diarkit.turn import Turn
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Diarizer", "DiarkitError", "Result", "Turn", "diarize"]
 
 _HOMES = {

@@ -130,6 +130,7 @@ def test_an_experiment_is_not_taken_over_by_other_audio(work):
     assert "overlap: cannot replace a whole stage" in refused()
 
 
+@slow
 def test_a_launcher_that_runs_nothing_is_noticed(work):
     assert "ends without running the jobs" in refused("--cmd", "true")
 
@@ -180,8 +181,7 @@ def test_outside_speech_regions(work):
     assert (work / "exp/02_speech/segments").read_text().startswith("x a")
 
 
-@slow
-@pytest.mark.parametrize("index", [False, True], ids=["ark", "scp"])
+@pytest.mark.parametrize("index", [pytest.param(False, marks=slow), True], ids=["ark", "scp"])
 def test_outside_segments_embeddings_and_labels(work, truth, rng, index):
     (work / "audio/b.wav").unlink()
     windows = {

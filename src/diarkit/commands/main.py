@@ -22,6 +22,8 @@ COMMANDS = {
     "tune": "fit a preset's settings to labelled recordings",
     "assign": "put speakers on a transcript",
     "split": "write each speaker's audio",
+    "stage": "run one stage of the recipe on explicit files",
+    "train-stage": "run one stage of training on explicit files",
     "run": "run the staged recipe in the current folder",
 }
 
@@ -39,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     for name, summary in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, formatter_class=layout)
         if argv and argv[0] == name:
-            command = importlib.import_module(f"diarkit.commands.{name}")
+            command = importlib.import_module(f"diarkit.commands.{name.replace('-', '_')}")
             subparser.description = command.__doc__
             subparser.set_defaults(run=command.run)
             command.add_arguments(subparser)

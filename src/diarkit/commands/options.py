@@ -9,11 +9,15 @@ from diarkit.export.suffixes import SUFFIXES
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
 
 
-def add_settings_options(parser: argparse.ArgumentParser) -> None:
+def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--config", default="default", metavar="C", help="a YAML file or a preset: default, bic, bic_plda, bic_vb_plda"
     )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
+
+
+def add_settings_options(parser: argparse.ArgumentParser) -> None:
+    add_config_options(parser)
     parser.add_argument("--channel", type=int, metavar="N", help="use this channel, counted from 1 (default: mix them)")
     parser.add_argument(
         "--track", type=int, metavar="N", help="use this audio track, counted from 1 (default: mix them)"

@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from diarkit.commands.options import add_system_options, assignments, settings_from
-from diarkit.config.yaml_files import format_yaml_settings
+from diarkit.config.settings import format_settings
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import save_text
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     changed = load_settings(arguments.config, assignments(arguments) | fitted).differences(load_settings())
     save_text(
         arguments.output,
-        "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_yaml_settings(changed),
+        "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_settings(changed),
     )
 
     has_uem = all(labels.uem for _, labels in bench.corpora)

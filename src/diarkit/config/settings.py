@@ -3,6 +3,7 @@
 A method declares its own settings. Those here belong to no method.
 """
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -50,3 +51,12 @@ class Settings(Mapping[str, Any]):
 
     def differences(self, base: "Settings") -> Values:
         return {name: value for name, value in self.items() if value != base[name]}
+
+
+def format_settings(values: Mapping[str, object]) -> str:
+    """As YAML, in sections."""
+    sections: dict[str, list[str]] = {}
+    for name, value in values.items():
+        section, key = name.split(".")
+        sections.setdefault(section, []).append(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n")
+    return "".join(f"{section}:\n{''.join(lines)}" for section, lines in sections.items())

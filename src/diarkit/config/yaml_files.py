@@ -1,7 +1,6 @@
 """YAML files of settings in sections."""
 
-import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -43,11 +42,3 @@ def _leaves(path: Path, node: yaml.Node, names: tuple[str, ...]) -> Iterator[tup
             yield from _leaves(path, value, (*names, str(key.value)))
     else:
         raise DiarkitError(f"{place}: expected sections of `name: value` lines, as in conf/default.yaml")
-
-
-def format_yaml_settings(values: Mapping[str, object]) -> str:
-    sections: dict[str, list[str]] = {}
-    for name, value in values.items():
-        section, key = name.split(".")
-        sections.setdefault(section, []).append(f"  {key}: {json.dumps(value, ensure_ascii=False)}\n")
-    return "".join(f"{section}:\n{''.join(lines)}" for section, lines in sections.items())

@@ -2,44 +2,46 @@
 
 import re
 import struct
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import numpy as np
 from kaldiio import matio
+from numpy.lib.stride_tricks import sliding_window_view
 
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError
 from diarkit.kaldi.datadir import read_table
+from diarkit.kaldi.locations import Location, parse_location
 
 BINARY_FLOATS = re.compile(rb"\0B([FD][MV] |CM[23 ])")
-LOCATION = re.compile(r"(?P<file>.+?)(:(?P<offset>\d{1,18}))?(\[(?P<ranges>(\d+:\d+|:)(,(\d+:\d+|:))?)\])?")
 
 
-class Location(NamedTuple):
-    file: Path
-    offset: int
-    ranges: tuple[slice, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.offset}"
-
-    def load(self) -> Array:
-        with self.file.open("rb") as file:
-            file.seek(self.offset)
-            matrix = _read_object(file, str(self))
-        if len(self.ranges) > matrix.ndim:
-            raise DiarkitError(f"{self}: a vector has no columns to select")
-        return matrix[self.ranges]
+def load(location: Location) -> Array:
+    with Path(location.file).open("rb") as file:
+        file.seek(location.offset)
+        matrix = _read_object(file, str(location))
+    if len(location.ranges) > matrix.ndim:
+        raise DiarkitError(f"{location}: a vector has no columns to select")
+    return matrix[location.ranges]
 
 
-def parse_location(text: str, place: str) -> Location:
-    parts = LOCATION.fullmatch(text)
-    if not parts or text.startswith("|") or text.endswith("|"):
-        raise DiarkitError(f"{place}: expected FILE:OFFSET; commands are run only from wav.scp")
-    bounds = [pair.split(":") for pair in parts["ranges"].split(",")] if parts["ranges"] else []
-    ranges = tuple(slice(int(first), int(last) + 1) if first else slice(None) for first, last in bounds)
-    return Location(Path(parts["file"]), int(parts["offset"] or 0), ranges)
+def load_rows(locations: Sequence[Location], place: str) -> Array:
+    """One vector from each location. Those of one binary archive are gathered at once, since hours have 100,000."""
+    file, first = locations[0].file, load(locations[0])
+    if first.ndim == 1 and all(each.file == file and not each.ranges for each in locations):
+        header, offsets = _vector_header(len(first)), np.array([each.offset for each in locations])
+        content, size = np.memmap(file, np.uint8, "r"), len(header) + first.nbytes
+        if offsets.max() + size <= len(content):
+            entries = sliding_window_view(content, size)[offsets]
+            rows = entries[:, len(header) :].copy().view("<f4")
+            if (entries[:, : len(header)] == list(header)).all() and np.isfinite(rows).all():
+                return rows
+    vectors = [np.atleast_1d(load(each).squeeze()) for each in locations]
+    if vectors[0].ndim != 1 or len({vector.shape for vector in vectors}) != 1:
+        raise DiarkitError(f"{place}: expected one vector a segment, all of one length")
+    return np.array(vectors)
 
 
 def read_index(scp: Path) -> dict[str, Location]:
@@ -47,14 +49,20 @@ def read_index(scp: Path) -> dict[str, Location]:
 
 
 def read_archive(ark: Path) -> dict[str, Array]:
-    entries = {}
+    return {key: matrix for key, _, matrix in _entries(ark)}
+
+
+def index_archive(ark: Path) -> dict[str, Location]:
+    return {key: Location(str(ark.absolute()), offset) for key, offset, _ in _entries(ark)}
+
+
+def _entries(ark: Path) -> Iterator[tuple[str, int, Array]]:
     with ark.open("rb") as file:
         if file.peek(2).lstrip().startswith((b"\0B", b"[")):
             raise DiarkitError(f"{ark}: holds one bare matrix, not an archive of keys and matrices")
         while key := b"".join(iter(lambda: file.read(1).replace(b" ", b""), b"")).strip():
-            name = key.decode(errors="replace")
-            entries[name] = _read_object(file, f"{ark}: entry {name[:80]!r}")
-    return entries
+            name, offset = key.decode(errors="replace"), file.tell()
+            yield name, offset, _read_object(file, f"{ark}: entry {name[:80]!r}")
 
 
 def append(ark: BinaryIO, key: str, matrix: Array) -> int:
@@ -64,6 +72,20 @@ def append(ark: BinaryIO, key: str, matrix: Array) -> int:
     # Kaldi's only empty matrix is 0 x 0.
     matio.write_array(ark, np.asarray(matrix if matrix.size else matrix.reshape((0,) * matrix.ndim), np.float32))
     return offset
+
+
+def append_rows(ark: BinaryIO, keys: Sequence[str], rows: Array) -> list[int]:
+    """Write each row as a vector, as Kaldi writes x-vectors, and return their offsets."""
+    header, offsets, position = _vector_header(rows.shape[1]), [], ark.tell()
+    for key, row in zip(keys, np.asarray(rows, "<f4"), strict=True):
+        name = f"{key} ".encode()
+        offsets.append(position + len(name))
+        position += ark.write(name + header + row.tobytes())
+    return offsets
+
+
+def _vector_header(length: int) -> bytes:
+    return b"\0BFV " + struct.pack("<bi", 4, length)
 
 
 def _read_object(file: BinaryIO, place: str) -> Array:

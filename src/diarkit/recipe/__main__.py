@@ -1,82 +1,98 @@
-"""What the shell scripts of the recipe call. They order and submit; this side reads, decides and writes."""
+"""What utils/step.sh calls. The shell orders and submits; this side reads, decides and writes.
 
-import logging
+usage: python -m diarkit.recipe ACTION EXP [ARGUMENT]...
+"""
+
+import re
+import shlex
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from diarkit.errors import logging_to, raise_failures, reporting_to_stderr
-from diarkit.recipe import advance as plumbing
-from diarkit.recipe.experiment import Experiment, lock
-from diarkit.recipe.products import failures_by_stage
-from diarkit.recipe.rounds import Plan, run_job
-from diarkit.recipe.step import Step
-from diarkit.threads import start_with_one_thread
+from diarkit.config.settings import format_settings
+from diarkit.errors import DiarkitError, raise_failures, reporting_to_stderr
+from diarkit.files.text import write_text
+from diarkit.recipe import advance, rounds
+from diarkit.recipe.experiment import PROPOSAL, Experiment
+from diarkit.recipe.lookup import failures_in
+from diarkit.recipe.splitting import Splitter
+from diarkit.recipe.step import Step, number_of
 
-
-def steps_of(experiment: Experiment) -> dict[str, Step]:
-    if experiment.request.train:
-        from diarkit.training.steps import training_steps
-
-        return {step.name: step for step in training_steps(experiment)}
-    from diarkit.recipe.diarization import diarization_steps
-
-    return {step.name: step for step in diarization_steps(experiment)}
+ABSENT = "/dev/null"
 
 
-def configure(folder: Path, first_stage: str, *options: str) -> None:
-    """Record the request, unless the stages that it would keep do not fit it."""
-    from diarkit.recipe.request import parse_request
-
-    lock(folder)
-    experiment = Experiment(folder.resolve(), parse_request(options))
-    experiment.protect_other_results()
-    plumbing.require_finished(list(steps_of(experiment).values())[: int(first_stage)])
-    experiment.save()
+def check(exp: str, *declaration: str) -> None:
+    """Refuse to keep a stage that is not finished, or that does not fit what is now asked for."""
+    advance.require_finished(_step(Experiment.open(Path(exp), PROPOSAL), *declaration))
 
 
-def advance(folder: Path, name: str, most_jobs: str, launcher: str, tries: str) -> None:
-    """Print how many jobs of a stage to run now, and for which round; nothing if it is finished."""
-    lock(folder)
-    experiment = Experiment.open(folder)
-
-    def next_plan(is_new_run: bool) -> Plan | None:
-        steps = steps_of(experiment)
-        later = [step for step in steps.values() if step.name > name]
-        return plumbing.advance(steps[name], later, int(most_jobs), is_new_run)
-
-    plan = next_plan(is_new_run=tries == "0")
-    # Launching a lone job of diarization would mostly take longer than the job.
-    if plan and len(plan.jobs) == 1 and not launcher and not experiment.request.train:
-        with logging_to(folder / name / "log" / "1.log"):
-            job(folder, name, "1")
-            logging.getLogger("diarkit").info("# Ended, as a lone job with no launcher")
-        plan = next_plan(is_new_run=False)
-    if plan:
-        print(len(plan.jobs), plan.round)
+def begin(exp: str, most_jobs: str, last_round: str, *declaration: str) -> None:
+    """Print the variables for the script's next round, or nothing if it has no work to do."""
+    step = _step(Experiment.open(Path(exp)), *declaration)
+    if (dependencies := advance.begin(step, is_new_run=not last_round)) is None:
+        return
+    splitter = Splitter(step)
+    jobs = rounds.start_round(step, splitter, dependencies, int(most_jobs))
+    write_text(step.folder / "split" / "config.yaml", format_settings(step.experiment.request.values))
+    if model := step.experiment.request.model:  # A link, since some launchers cannot pass on any path.
+        (step.folder / "split" / "model").symlink_to(model)
+    print(f"nj={jobs}")
+    for name, value in _variables(exp, step, splitter):
+        print(f"{name}=({shlex.join(value)})" if isinstance(value, list) else f"{name}={shlex.quote(value)}")
 
 
-def require(folder: Path, name: str) -> None:
-    """Refuse to run a stage alone if one before it is not finished and fresh."""
-    lock(folder)
-    plumbing.require_finished(step for step in steps_of(Experiment.open(folder)).values() if step.name < name)
+def end(exp: str, *declaration: str) -> None:
+    """Print `finished` after the last round."""
+    print("finished" * advance.end(_step(Experiment.open(Path(exp)), *declaration)))
 
 
-def job(folder: Path, name: str, number: str) -> None:
-    run_job(steps_of(Experiment.open(folder))[name], int(number))
+def setting(exp: str, request: str, name: str) -> None:
+    print(
+        str(Experiment.open(Path(exp), request).request.values[name]).replace("True", "true").replace("False", "false")
+    )
 
 
-def failures(folder: Path, last_stage: str) -> None:
+def failures(exp: str, last_stage: str) -> None:
     """List the recordings that failed, and fail if there are any."""
-    tables = (table for stage, table in failures_by_stage(folder).items() if int(stage[:2]) <= int(last_stage))
-    raise_failures([reason for table in tables for reason in table.values()])
+    stages = [folder for folder in Experiment.open(Path(exp)).stages if number_of(folder.name) <= number_of(last_stage)]
+    raise_failures(list(failures_in(stages).values()))
 
 
-def main() -> None:
-    start_with_one_thread()
-    actions = {action.__name__: action for action in (configure, advance, require, job, failures)}
-    action, folder, *arguments = sys.argv[1:]
+def _step(experiment: Experiment, script: str, *pairs: str) -> Step:
+    """`pairs` are a field of `Step` and a value, as in `inputs=segments`. Those of lists repeat."""
+    fields: dict[str, Any] = {}
+    for name, _, value in (pair.partition("=") for pair in pairs):
+        default = getattr(Step, name)
+        fields[name] = (*fields.get(name, ()), value) if default == () else type(default)(value)
+    for name in fields.get("settings", ()):
+        if not any(known.startswith(name) for known in experiment.request.values):
+            raise DiarkitError(f"{script}: there is no setting '{name}'")
+    return Step(experiment, Path(script), **fields)
+
+
+def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, str | list[str]]]:
+    def shown(path: Path) -> str:  # by way of `exp`, which may be a link with a plainer name
+        return str(exp / path.relative_to(step.experiment.folder))
+
+    request, split, round_ = step.experiment.request, step.folder / "split", rounds.next_round(step)
+    options = ["--config", shown(split / "config.yaml"), *["--model", shown(split / "model")] * bool(request.model)]
+    yield from (("in", shown(split / "JOB")), ("out", shown(split / "JOB/out")), ("config", options[1]))
+    yield from (("round", str(round_)), ("previous", shown(rounds.round_folder(step, round_ - 1))))
+    yield "result", shown(step.folder / "jobs" / rounds.RESULT)
+    yield "scratch", f"{shown(rounds.round_folder(step, round_))}.training"
+    yield "parts", [shown(job) for job in rounds.planned_jobs(step)]
+    yield from ((name, getattr(request, name) or "") for name in ("audio", "data", "train", "noise", "speech"))
+    for name in step.all_inputs:
+        variable = re.sub(r"\W", "_", re.sub(r"^\d+_|\.scp$", "", Path(name).name))
+        path = split / "JOB" / Path(name).name if name in splitter.tables else splitter.files.get(name)
+        if name in step.inputs:
+            yield variable, shown(path) if path else ABSENT
+        elif path:
+            options += [f"--{variable.replace('_', '-')}", shown(path)]
+    yield "options", [*options, *step.needs.get("options", ())]
+
+
+if __name__ == "__main__":
     with reporting_to_stderr():
-        actions[action](Path(folder), *arguments)
-
-
-main()
+        {action.__name__: action for action in (check, begin, end, setting, failures)}[sys.argv[1]](*sys.argv[2:])

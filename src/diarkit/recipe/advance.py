@@ -1,39 +1,40 @@
 """Bring a stage up to date: tell fresh from stale from edited, clear what is stale, and publish and stamp what is new.
 
-A stage's folder holds its outputs, `stamp.json`, `log/` and `jobs/`.
+A stage's folder holds its outputs, `stamp.json`, `log/`, `jobs/` and `split/`.
 """
 
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from diarkit import __version__
 from diarkit.errors import DiarkitError
 from diarkit.files.text import publishing
-from diarkit.recipe.rounds import Plan, discard, merge_rounds, remove_leftovers
-from diarkit.recipe.stamps import UNKNOWN, Stamp, content_key
-from diarkit.recipe.step import Step
+from diarkit.recipe.dependencies import dependencies
+from diarkit.recipe.lookup import is_on
+from diarkit.recipe.migration import adopt_released
+from diarkit.recipe.rounds import discard, end_round, next_round, remove_leftovers, round_folder
+from diarkit.recipe.stamps import UNKNOWN, Stamp, content_key, stamp_in
+from diarkit.recipe.step import Step, number_of
 
 log = logging.getLogger(__name__)
 
 
-def require_finished(steps: Iterable[Step]) -> None:
-    for step in (step for step in steps if not step.is_left_alone()):
-        inputs = _inputs(step)
-        if reason := _staleness(_stamp(step, inputs), inputs):
-            raise DiarkitError(f"{step.folder}: {reason}; run from --stage {int(step.name[:2])}")
+def require_finished(step: Step) -> None:
+    if not step.is_left_alone:
+        inputs = dependencies(step)
+        if reason := _staleness(_stamp(step, inputs, is_kept=True), inputs):
+            raise DiarkitError(f"{step.folder}: {reason}; run from --stage {number_of(step.name)}")
 
 
-def advance(step: Step, later: Sequence[Step], most_jobs: int, is_new_run: bool) -> Plan | None:
-    """Take the stage as far as it goes without running jobs. Returns those to run now, unless it is finished."""
-    if step.is_left_alone():
+def begin(step: Step, is_new_run: bool) -> dict[str, Any] | None:
+    """Take the stage as far as it goes without its script. If that has work to do, return what the work depends on."""
+    if step.is_left_alone:
         log.info("%s: off", step.name)
         return None
-    inputs = _inputs(step)
-    stamp = _stamp(step, inputs)
+    inputs = dependencies(step)
+    stamp = _stamp(step, inputs, is_kept=False)
     reason = _staleness(stamp, inputs)
     edited = [name for name in {*stamp.outputs, *step.swappable} if stamp.finished and stamp.is_edited(name)]
     if not reason and (edited or "failed" not in stamp.outputs):
@@ -43,26 +44,31 @@ def advance(step: Step, later: Sequence[Step], most_jobs: int, is_new_run: bool)
         path = os.path.normpath(step.folder / min(edited))
         raise DiarkitError(f"{path}: you changed this, but its stage {reason}; move it away to redo the stage")
     if stamp.finished or stamp.inputs != inputs or (is_new_run and _failed_jobs(step)):
-        for each in later:
-            _withdraw(each)
-        _begin(step, stamp, inputs)
-
-    plan = merge_rounds(step, inputs, most_jobs)
-    if plan is None:
-        _publish(step, stamp)
-    return plan
-
-
-def _inputs(step: Step) -> dict[str, Any]:
-    # Indexes hold absolute paths, so a copied experiment must not go on reading the original's archives.
-    return {"diarkit": __version__, "the experiment's place": str(step.experiment.folder), **step.inputs()}
+        _withdraw_answers(step)
+        _clear(step, stamp, inputs)
+    if not is_on(step):
+        remove_leftovers(step, set())
+    elif next_round(step) < step.rounds:
+        return inputs
+    _publish(step)
+    return None
 
 
-def _stamp(step: Step, inputs: dict[str, Any]) -> Stamp:
-    stamp = Stamp.read(step.folder) or Stamp(step.folder)
-    supplied = [name for name in step.swappable if (step.folder / name).exists() and name not in stamp.outputs]
+def end(step: Step) -> bool:
+    """Take the round's result. Returns whether that was the last."""
+    end_round(step)
+    if is_last := next_round(step) == step.rounds:
+        _publish(step)
+    return is_last
+
+
+def _stamp(step: Step, inputs: dict[str, Any], is_kept: bool) -> Stamp:
+    stamp = stamp_in(step.folder)
+    adopt_released(step, stamp, inputs, is_kept)
+    names = [name for name in (*step.swappable, *step.outputs) if not name.startswith("../")]
+    supplied = [name for name in names if (step.folder / name).is_file() and name not in stamp.outputs]
     if supplied and not stamp.finished:  # A user's files stand for the stage.
-        if set(supplied) <= set(step.accessories):
+        if set(supplied).isdisjoint(step.swappable):
             raise DiarkitError(f"{step.folder / supplied[0]}: cannot replace a whole stage; add it after running that")
         stamp = Stamp(step.folder, inputs, dict.fromkeys(supplied, UNKNOWN), finished=True)
         stamp.write()
@@ -83,15 +89,14 @@ def _failed_jobs(step: Step) -> list[Path]:
     return [path.parent for path in step.folder.glob("jobs/*/failed")]
 
 
-def _begin(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
+def _clear(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
     for job in {Path(name).parts[1] for name in stamp.missing() if name.startswith("jobs/")}:
         discard(step.folder / "jobs" / job)
     for folder in _failed_jobs(step):  # The cause may have passed, so these are tried again.
         discard(folder)
-    discard(step.round_folder(step.rounds() - 1))
+    discard(round_folder(step, step.rounds - 1))
     _remove_outputs(stamp)
-    stamp.inputs, stamp.outputs, stamp.finished = inputs, {}, False
-    stamp.write()
+    Stamp(step.folder, inputs, answer=step.answer).write()
 
 
 def _remove_outputs(stamp: Stamp) -> None:
@@ -100,17 +105,22 @@ def _remove_outputs(stamp: Stamp) -> None:
             (stamp.folder / name).unlink(missing_ok=True)
 
 
-def _withdraw(step: Step) -> None:
-    stamp = Stamp.read(step.folder)
-    if step.is_answer and stamp and not any(map(stamp.is_edited, stamp.outputs)):
-        _remove_outputs(stamp)
+def _withdraw_answers(step: Step) -> None:
+    """Those of later steps, and of steps that are no longer in the list."""
+    for path in step.experiment.folder.glob("*/stamp.json"):
+        if path.parent not in (step.folder, *step.earlier):
+            stamp = stamp_in(path.parent)
+            if stamp.answer and not any(map(stamp.is_edited, stamp.outputs)):
+                _remove_outputs(stamp)
 
 
-def _publish(step: Step, stamp: Stamp) -> None:
-    last, made = step.round_folder(step.rounds() - 1), {}
+def _publish(step: Step) -> None:
+    stamp, last, made = stamp_in(step.folder), round_folder(step, step.rounds - 1), {}
     for path in sorted(path for path in last.rglob("*") if path.is_file()):
         inner = path.relative_to(last)
-        made[("../" if inner.parts[0] in step.beside else "") + inner.as_posix()] = path
+        made[("../" if f"../{inner.parts[0]}" in step.outputs else "") + inner.as_posix()] = path
+    if step.outputs and not made and any(set(step.folder.glob("jobs/*/")) - {last}):
+        log.warning("%s: its jobs wrote none of its outputs: %s", step.name, ", ".join(step.outputs))
     for name, path in made.items():
         if name not in stamp.outputs and stamp.content(name) not in (None, content_key(path)):
             raise DiarkitError(f"{os.path.normpath(step.folder / name)}: is in the way of the result; move it away")
@@ -119,10 +129,9 @@ def _publish(step: Step, stamp: Stamp) -> None:
     for name, path in made.items():
         with publishing(step.folder / name) as temporary:
             shutil.copyfile(path, temporary)
-    remove_leftovers(step, step.rounds() - 1)
-    kept = [path for path in step.folder.glob("jobs/*/*") if path.parent != last]
+    kept = [path for path in step.folder.glob("jobs/*/[!.]*") if path.parent != last and path.is_file()]
     stamp.record([*made, *(path.relative_to(step.folder).as_posix() for path in kept)])
     stamp.finished = True
     stamp.write()
     discard(last)
-    log.info("%s: %s", step.name, "done" if step.rounds() else "off")
+    log.info("%s: %s", step.name, "done" if is_on(step) else "off")

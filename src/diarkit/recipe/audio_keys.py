@@ -1,4 +1,4 @@
-"""What stage 0 of diarization and of training share: a fixed copy of the user's list of recordings."""
+"""A fixed copy of the user's list of recordings, and keys that change with their audio."""
 
 import os
 import re
@@ -35,13 +35,15 @@ def audio_keys(sources: Mapping[str, Source]) -> dict[str, str]:
     """A key for each recording that changes with its audio. For a pipe, that is every file that it names."""
 
     def files(source: Source) -> list[Path]:
-        if file := file_of(source):
-            return [file]
-        words = (single or double or bare.replace("\\", "") for single, double, bare in SHELL_WORD.findall(str(source)))
-        expanded = (name for word in words for name in {word, os.path.expanduser(os.path.expandvars(word))})  # noqa: PTH111
-        return sorted(Path(name) for name in expanded if os.path.isfile(name))  # noqa: PTH113
+        return [file] if (file := file_of(source)) else files_named_in(str(source))
 
     return {key: key_of([str(source), *map(status_key, files(source))]) for key, source in sources.items()}
+
+
+def files_named_in(command: str) -> list[Path]:
+    words = (single or double or bare.replace("\\", "") for single, double, bare in SHELL_WORD.findall(command))
+    expanded = (name for word in words for name in {word, os.path.expanduser(os.path.expandvars(word))})  # noqa: PTH111
+    return sorted(Path(name) for name in expanded if os.path.isfile(name))  # noqa: PTH113
 
 
 def file_keys(paths: Iterable[Path]) -> dict[str, str]:
@@ -59,9 +61,3 @@ def format_durations(sources: Mapping[str, Source], known: Path | None) -> str:
             with suppress(AudioError), open_audio(source) as audio:  # Stage 1 reports what is unreadable.
                 durations[recording] = audio.stated_seconds or 0
     return format_table({recording: f"{seconds:.3f}" for recording, seconds in durations.items() if seconds >= 0.001})
-
-
-def read_durations(folder: Path, recordings: Iterable[str]) -> dict[str, float]:
-    known = read_table(folder / "reco2dur", parse_seconds)
-    typical = sum(known.values()) / len(known) if known else 1.0
-    return {recording: known.get(recording, typical) for recording in recordings}

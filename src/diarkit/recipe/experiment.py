@@ -1,18 +1,17 @@
-"""An experiment folder, and the request that its stages serve."""
+"""An experiment folder, and the request that its steps serve."""
 
 import fcntl
 import json
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
 from diarkit.files.text import read_text, write_text
-from diarkit.stages.presets import from_values
 
 LOCK_DESCRIPTOR = 9  # utils/recipe.sh opens it, so that the lock lasts as long as the script and its jobs
+REQUEST = "request.json"
+PROPOSAL = ".request.json"  # It becomes the request once the stages that are kept have been found to fit it.
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,10 @@ class Request:
     noise: str | None = None
     speech: str | None = None
     model: str | None = None
-    format: str = "rttm"
+    format: str = "rttm"  # or several, with spaces between
+    steps: list[str] = field(default_factory=list)  # the scripts, in order
+    # By stage, for those that are on: the files that it `reads`, what else it `depends` on, its program's `options`.
+    needs: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def subject(self) -> tuple[str, Path]:
@@ -41,8 +43,8 @@ class Experiment:
     request: Request
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
-        path = folder / "request.json"
+    def open(cls, folder: Path, name: str = REQUEST) -> Self:
+        path = folder / name
         if not path.exists():
             raise DiarkitError(f"{folder}: not an experiment yet; run stage 0 first")
         try:
@@ -52,21 +54,18 @@ class Experiment:
 
     def protect_other_results(self) -> None:
         """Files in different folders share names, and `--audio` is easily forgotten."""
-        if (self.folder / "request.json").exists() and any(self.folder.glob("01_*")):
+        if (self.folder / REQUEST).exists() and any(self.folder.glob("01_*")):
             option, path = self.open(self.folder).request.subject
             if (option, path) != self.request.subject:
                 raise DiarkitError(f"{self.folder}: holds the work on {option} {path}; give that, or another --exp")
 
-    def save(self) -> None:
-        write_text(self.folder / "request.json", json.dumps(asdict(self.request), indent=1) + "\n")
-
-    @cached_property
-    def settings(self) -> Settings:
-        return from_values({"audio.track": 0} | self.request.values)
+    def propose(self) -> None:
+        write_text(self.folder / PROPOSAL, json.dumps(asdict(self.request), indent=1) + "\n")
 
     @property
-    def model_folder(self) -> Path | None:
-        return Path(self.request.model) if self.request.model else None
+    def stages(self) -> list[Path]:
+        """The steps' folders, in order. Each is named after its script."""
+        return [self.folder / Path(script).stem for script in self.request.steps]
 
 
 def lock(folder: Path) -> None:

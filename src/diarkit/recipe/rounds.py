@@ -1,7 +1,8 @@
-"""A stage's jobs: share out the work, run each job, and merge their results, round after round.
+"""A step's jobs, round after round.
 
-Each job's result is a folder in the stage's `jobs/`, named for all that it depends on and published by rename, so a job
-is done exactly if its folder exists. So is each round's merged result.
+Each job writes into a folder of the step's `jobs/`, named for all that it depends on, and is done once that holds a
+mark. Each round's result is published there by rename. `split/<number>/` has the inputs of each job that is to run, and
+`out`, a link to its folder.
 """
 
 import heapq
@@ -9,85 +10,78 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from diarkit.files.text import read_text, write_text
-from diarkit.recipe.stamps import key_of
-from diarkit.recipe.step import Step, Task
+from diarkit.recipe.joining import join_jobs
+from diarkit.recipe.splitting import Share, Splitter
+from diarkit.recipe.stamps import key_of, stamp_in
+from diarkit.recipe.step import Step
+
+RAN, DONE = ".ran", ".done"  # the marks of a job whose command has succeeded, and of one whose whole round has
+RESULT = ".result"
 
 log = logging.getLogger(__name__)
 
 
-class Plan(NamedTuple):
-    round: int
-    jobs: dict[str, Task]  # by folder, in the order of their numbers
+def round_folder(step: Step, round_: int) -> Path:
+    return step.folder / "jobs" / f"{key_of(stamp_in(step.folder).inputs)}.{round_}"
 
 
-def merge_rounds(step: Step, inputs: dict[str, Any], most_jobs: int) -> Plan | None:
-    """Merge each round whose jobs are done. Returns the plan of the first that has jobs to run, if there is one."""
-    merged = [round_ for round_ in range(step.rounds()) if step.round_folder(round_).exists()]
-    for round_ in range(max(merged, default=-1) + 1, step.rounds()):
-        plan = _make_plan(step, inputs, round_, most_jobs)
-        write_text(step.folder / "jobs" / "plan.json", json.dumps(plan._asdict()))
-        jobs = [step.folder / "jobs" / name for name in plan.jobs]
-        if waiting := sum(not job.exists() for job in jobs):
-            progress = f"round {round_ + 1} of {step.rounds()}, " * (step.rounds() > 1)
-            log.info("%s: %s%d of %d jobs to run", step.name, progress, waiting, len(jobs))
-            return plan
-        with _building(step.round_folder(round_)) as output:
-            step.merge(jobs, round_, output)
-        remove_leftovers(step, round_)
-    return None
+def next_round(step: Step) -> int:
+    stem = round_folder(step, 0).stem
+    return 1 + max((each for each in range(step.rounds) if (step.folder / f"jobs/{stem}.{each}").exists()), default=-1)
 
 
-def run_job(step: Step, number: int) -> None:
-    plan = _last_plan(step)
-    name, task = list(plan.jobs.items())[number - 1]
-    folder = step.folder / "jobs" / name
-    if folder.exists():
-        log.info("this job is already done")
-        return
-    with _building(folder) as output:
-        step.run_job(task, plan.round, output)
+def planned_jobs(step: Step) -> list[Path]:
+    return [step.folder / "jobs" / name for name in _last_plan(step)]
 
 
-def balance(weights: Mapping[str, float], most_jobs: int) -> list[Task]:
+def start_round(step: Step, splitter: Splitter, dependencies: dict[str, Any], most_jobs: int) -> int:
+    """Lay out the jobs that are not done, and return their number."""
+    round_ = next_round(step)
+    plan = _make_plan(step, splitter, dependencies | {"round": round_}, most_jobs)
+    write_text(step.folder / "jobs" / "plan.json", json.dumps({"jobs": plan}))
+    waiting = {step.folder / "jobs" / name: share for name, share in plan.items() if not _is_done(step, name)}
+    for folder in (step.folder / "split", step.folder / "jobs" / RESULT, *waiting):
+        discard(folder)
+        folder.mkdir()
+    for number, (job, share) in enumerate(waiting.items(), start=1):
+        (inputs := step.folder / "split" / str(number)).mkdir()
+        (inputs / "out").symlink_to(job)
+        splitter.write(share, inputs)
+    if waiting:
+        _set_logs_aside(step, keep=len(waiting) < len(plan) or round_ > 0)
+        progress = f"round {round_ + 1} of {step.rounds}, " * (step.rounds > 1)
+        log.info("%s: %s%d of %d jobs to run", step.name, progress, len(waiting), len(plan))
+    return len(waiting)
+
+
+def end_round(step: Step) -> None:
+    """Unless the script has written a result itself, that is the jobs' files, joined."""
+    round_, jobs, result = next_round(step), planned_jobs(step), step.folder / "jobs" / RESULT
+    for job in jobs:
+        (job / DONE).touch()
+    is_joined = not any(result.iterdir())
+    if is_joined:
+        join_jobs(jobs, result)
+    remove_leftovers(step, {result.rename(round_folder(step, round_)), *jobs * (is_joined or step.keep_jobs)})
+
+
+def balance(weights: Mapping[str, float], most_jobs: int) -> list[list[str]]:
     """Deal the heaviest first, each to the job with least so far. No job is left empty."""
-    jobs: list[tuple[float, int, Task]] = [(0, index, []) for index in range(min(most_jobs, len(weights)))]
+    jobs: list[tuple[float, int, list[str]]] = [(0, index, []) for index in range(min(most_jobs, len(weights)))]
     for name in sorted(weights, key=lambda name: (-weights[name], name)):
-        load, index, task = jobs[0]
-        task.append(name)
-        heapq.heapreplace(jobs, (load + weights[name] + 1e-3, index, task))
-    return sorted(sorted(task) for _, _, task in jobs)
+        load, index, share = jobs[0]
+        share.append(name)
+        heapq.heapreplace(jobs, (load + weights[name] + 1e-3, index, share))
+    return sorted(sorted(share) for _, _, share in jobs)
 
 
-def _make_plan(step: Step, inputs: dict[str, Any], round_: int, most_jobs: int) -> Plan:
-    """Once some are done, the last plan's jobs stand while they are valid: another split would lose them all."""
-
-    def name_of(task: Task) -> str:
-        return key_of([step.job_inputs(inputs, task), task, round_])
-
-    work, earlier = step.work(), _last_plan(step).jobs
-    kept = {name: task for name, task in earlier.items() if work.keys() >= set(task) and name_of(task) == name}
-    if not any((step.folder / "jobs" / name).exists() for name in kept):
-        kept = {}
-    rest = {item: work[item] for item in work.keys() - {item for task in kept.values() for item in task}}
-    return Plan(round_, kept | {name_of(task): task for task in balance(rest, most_jobs)})
-
-
-def _last_plan(step: Step) -> Plan:
-    path = step.folder / "jobs" / "plan.json"
-    return Plan(**json.loads(read_text(path))) if path.exists() else Plan(0, {})
-
-
-def remove_leftovers(step: Step, round_: int) -> None:
-    """Keep only a round's result, and the jobs that it points into."""
-    jobs = _last_plan(step).jobs if step.keeps_jobs and step.rounds() else {}
-    kept = {step.round_folder(round_).name, *jobs}
-    for folder in [folder for folder in step.folder.glob("jobs/*/") if folder.name not in kept]:
+def remove_leftovers(step: Step, kept: set[Path]) -> None:
+    for folder in set(step.folder.glob("jobs/*/")) - kept:
         discard(folder)
 
 
@@ -97,15 +91,34 @@ def discard(folder: Path) -> None:
         shutil.rmtree(folder.rename(folder.with_name(f".{os.urandom(6).hex()}.old")), ignore_errors=True)
 
 
-@contextmanager
-def _building(folder: Path) -> Iterator[Path]:
-    temporary = folder.with_name(f".{os.urandom(6).hex()}.part")
-    temporary.mkdir(parents=True)
-    try:
-        yield temporary
-        temporary.rename(folder)
-    except OSError as error:
-        error.filename = error.filename or str(folder)  # A full disk names no file.
-        raise
-    finally:
-        shutil.rmtree(temporary, ignore_errors=True)
+def _is_done(step: Step, name: str) -> bool:
+    has_one_command = sum("$cmd" in statement and "JOB=" in statement for statement in step.statements) == 1
+    job = step.folder / "jobs" / name
+    return (job / DONE).exists() or (has_one_command and (job / RAN).exists())
+
+
+def _make_plan(step: Step, splitter: Splitter, dependencies: dict[str, Any], most_jobs: int) -> dict[str, Share]:
+    """Once some are done, the last plan's jobs stand while they are valid: another split would lose them all."""
+    work, earlier = splitter.work, _last_plan(step)
+    possible = {name: share for name, share in earlier.items() if work.keys() >= set(share)}
+    kept = {name: share for name, share in possible.items() if splitter.key(share, dependencies) == name}
+    if not any(_is_done(step, name) for name in kept):
+        kept = {}
+    rest = {item: work[item] for item in work.keys() - {item for share in kept.values() for item in share}}
+    return kept | {splitter.key(share, dependencies): share for share in balance(rest, most_jobs)}
+
+
+def _last_plan(step: Step) -> dict[str, Share]:
+    path = step.folder / "jobs" / "plan.json"
+    return json.loads(read_text(path))["jobs"] if path.exists() else {}
+
+
+def _set_logs_aside(step: Step, keep: bool) -> None:
+    """The jobs that are to run are numbered from 1 again."""
+    earlier = step.folder / "log" / "earlier.log"
+    logs = sorted(set(earlier.parent.glob("*.log")) - {earlier})
+    if keep and logs:
+        with earlier.open("ab") as file:
+            file.writelines(path.read_bytes() for path in logs)
+    for path in logs if keep else [*logs, earlier]:
+        path.unlink(missing_ok=True)

@@ -14,7 +14,12 @@ UNKNOWN = ["", ""]  # the keys of an output that matches no content
 
 
 def key_of(description: object) -> str:
-    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:16]
+    return key_of_text(json.dumps(description, sort_keys=True))
+
+
+def key_of_text(text: str) -> str:
+    """The same as the `content_key` of a file that holds it."""
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def content_key(path: Path) -> str:
@@ -39,12 +44,14 @@ class Stamp:
     inputs: dict[str, Any] = field(default_factory=dict)
     outputs: dict[str, list[str]] = field(default_factory=dict)
     finished: bool = False
+    answer: bool = False  # If so, its outputs are withdrawn as soon as an earlier stage is redone.
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
         path = folder / "stamp.json"
         try:
-            return cls(folder, **json.loads(read_text(path)))
+            # Release 0.1.0 knew its answers by name.
+            return cls(folder, **{"answer": folder.name in ("08_turns", "09_scoring")} | json.loads(read_text(path)))
         except FileNotFoundError:
             return None
         except (ValueError, TypeError):
@@ -68,3 +75,12 @@ class Stamp:
 
     def missing(self) -> list[str]:
         return [name for name in self.outputs if not (self.folder / name).is_file()]
+
+
+def stamp_in(folder: Path) -> Stamp:
+    return Stamp.read(folder) or Stamp(folder)
+
+
+def is_supplied(path: Path) -> bool:
+    """Whether a user put it there, or changed it."""
+    return stamp_in(path.parent).is_edited(path.name)

@@ -1,62 +1,71 @@
-"""What a stage of the recipe must say about itself. `advance` and `rounds` do the plumbing for all of them."""
+"""What a step's script declares about itself. utils/step.sh explains each word."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
+from diarkit.files.text import read_text
 from diarkit.recipe.experiment import Experiment
-from diarkit.recipe.stamps import Stamp, key_of
-
-Task = list[str]
 
 
+def number_of(name: str) -> int:
+    """7 for `07_plda`, and for `07b_mine`."""
+    return int(re.match(r"\d*", name)[0] or -1)  # type: ignore[index]
+
+
+@dataclass(frozen=True)
 class Step:
-    """A stage of the recipe in one experiment. Subclasses say what it depends on, and do the work."""
+    experiment: Experiment
+    script: Path
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    swappable: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    uses: str = ""
+    only_if: str = ""
+    only_with: str = ""
+    split: str = ""
+    rounds: int = 1
+    keep_jobs: bool = False
+    answer: bool = False
 
-    name: str
-    swappable: Sequence[str] = ()  # files that a user may supply in place of running the stage
-    accessories: Sequence[str] = ()  # those of them that cannot stand for the stage alone
-    beside: Sequence[str] = ()  # outputs that are published at the top of the experiment
-    is_answer: ClassVar[bool] = False  # If so, its outputs are withdrawn as soon as an earlier stage is redone.
-    keeps_jobs: ClassVar[bool] = False  # whether the outputs point into the jobs' folders
-
-    def __init__(self, experiment: Experiment) -> None:
-        self.experiment, self.settings = experiment, experiment.settings
-
-    def inputs(self) -> dict[str, Any]:
-        """Everything that the outputs depend on, in JSON's types."""
-        raise NotImplementedError
-
-    def is_left_alone(self) -> bool:
-        """Whether this run neither checks nor touches the stage."""
-        return False
-
-    def rounds(self) -> int:
-        """How many times jobs are run and merged; 0 if the stage is turned off."""
-        return 1
-
-    def work(self) -> Mapping[str, float]:
-        """What is shared out among the jobs, with each item's cost."""
-        return {}
-
-    def job_inputs(self, inputs: dict[str, Any], task: Task) -> object:
-        """The part of `inputs` that one job depends on."""
-        return inputs
-
-    def run_job(self, task: Task, round_: int, output: Path) -> None:
-        raise NotImplementedError
-
-    def merge(self, jobs: list[Path], round_: int, output: Path) -> None:
-        """The last round's files are the stage's outputs."""
-        raise NotImplementedError
+    @property
+    def name(self) -> str:
+        return self.script.stem
 
     @property
     def folder(self) -> Path:
         return self.experiment.folder / self.name
 
-    def round_folder(self, round_: int) -> Path:
-        stamp = Stamp.read(self.folder)
-        return self.folder / "jobs" / f"{key_of(stamp and stamp.inputs)}.{round_}"
+    @cached_property
+    def earlier(self) -> list[Path]:
+        """The folders of the steps before this one, the nearest first."""
+        stages = self.experiment.stages
+        return stages[: stages.index(self.folder)][::-1]
 
-    def settings_in(self, *prefixes: str) -> dict[str, Any]:
-        return {name: value for name, value in self.experiment.request.values.items() if name.startswith(prefixes)}
+    @property
+    def needs(self) -> dict[str, Any]:
+        """Those of the chosen method, if the step uses one."""
+        return self.experiment.request.needs.get(self.uses, {})
+
+    @property
+    def all_inputs(self) -> list[str]:
+        return list(dict.fromkeys([*self.inputs, *self.needs.get("reads", ())]))
+
+    @property
+    def reads_audio(self) -> bool:
+        """A method that is given `wav.scp` but does not read audio only wants the paths."""
+        return "wav.scp" in self.needs.get("reads", self.inputs)
+
+    @property
+    def is_left_alone(self) -> bool:
+        return bool(self.only_if) and not self.experiment.request.values[self.only_if]
+
+    @cached_property
+    def statements(self) -> list[str]:
+        """The script's lines, whole, without comments."""
+        lines = re.sub(r"(?m)(^|\s)#.*", "", read_text(self.script)).replace("\\\n", " ").split("\n")
+        return [" ".join(line.split()) for line in lines if line.strip()]

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 OPERATORS = frozenset({"|", "|&", "||", "&&", ";", "(", ")", "<", ">", ">>", "2>", "2>>", "&>", "2>&1", ">&2", "1>&2"})
+ERROR = "diarkit: error: "
 FAILURES_SHOWN = 3
 LOG_LINES_SHOWN = 5
 
@@ -47,13 +48,17 @@ def clear_logs(jobs: list[Job]) -> None:
 def describe_failures(jobs: list[Job], statuses: Statuses) -> str:
     """Name the failed jobs, the first few with the end of their logs. Empty if none failed."""
     failed = [job for job in jobs if statuses.get(job.number) != 0]
-    lines = []
+    lines: list[str] = []
     for job in failed[:FAILURES_SHOWN]:
         fate = f"failed with status {statuses[job.number]}" if job.number in statuses else "was killed or cancelled"
-        lines.append(f"diarkit: error: job {job.number} {fate}; its log is {job.log}")
-        lines += [f"    {line}" for line in end_of_output(job.log)]
+        ending = end_of_output(job.log)
+        if ending and ending[-1].startswith(ERROR):  # One of our programs has said what is wrong.
+            lines += [f"{ending[-1]} (see {job.log})"] * all(ending[-1] not in line for line in lines)
+        else:
+            lines.append(f"{ERROR}job {job.number} {fate}; its log is {job.log}")
+            lines += [f"    {line}" for line in ending]
     if others := failed[FAILURES_SHOWN:]:
-        lines.append(f"diarkit: error: other failed jobs: {', '.join(str(job.number) for job in others)}")
+        lines.append(f"{ERROR}other failed jobs: {', '.join(str(job.number) for job in others)}")
     return "\n".join(lines)
 
 

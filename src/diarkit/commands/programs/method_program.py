@@ -1,0 +1,115 @@
+"""The program of stages 1 to 8: run the stage's chosen method on each recording, from Kaldi files to Kaldi files."""
+
+import argparse
+import logging
+import os
+import sys
+import time
+from logging.handlers import BufferingHandler
+from pathlib import Path
+
+from diarkit.commands.options import add_config_options, assignments
+from diarkit.commands.programs import result_files
+from diarkit.commands.programs.product_files import PREFIXES, files_of, files_read_by, option_for
+from diarkit.commands.programs.reading import Reader
+from diarkit.commands.programs.writing import Writer
+from diarkit.errors import AudioError, DiarkitError, raise_failures
+from diarkit.kaldi.datadir import parse_word, read_table
+from diarkit.models.model import Model
+from diarkit.stages.method import Products, Stage
+from diarkit.stages.pipeline import TURNS, Task, plan
+from diarkit.stages.presets import load_settings
+from diarkit.threads import one_thread
+
+COUNTED = ("speech", "overlap", "segments", "embeddings", "turns", "voices")
+FOR_RESULTS = ("audio", "num_speakers")  # Pages link to the audio, and a count that is not met gets a warning.
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
+    add_config_options(parser)
+    parser.add_argument("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
+    parser.add_argument(
+        "--keep-going", action="store_true", help="end with status 0 even if OUT/failed lists recordings"
+    )
+    inputs = parser.add_argument_group("inputs", "Each method reads those that it needs. /dev/null stands for none.")
+    for name in _input_files(stage):
+        inputs.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
+    if stage is TURNS:
+        result_files.add_arguments(parser)
+
+
+def run(arguments: argparse.Namespace, stage: Stage) -> None:
+    settings = load_settings(arguments.config, assignments(arguments))
+    task = next((task for task in plan(settings) if task.stage == stage.name), None)
+    if task is None:
+        raise DiarkitError(f"{stage.name} is off under these settings; choose a method with --config or --set")
+    given = {name: vars(arguments)[name] for name in _input_files(stage)}
+    # A link is followed, so that a mistake is reported in the file that has it.
+    files = {
+        name: path.resolve() if path.is_symlink() else path for name, path in given.items() if path != Path(os.devnull)
+    }
+    model = Model(arguments.model, settings)
+    reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model)
+    prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
+
+    failures, notes = {}, _collect_notes()
+    with one_thread(), Writer(arguments.output, task.method.writes, prefixes) as writer:
+        for recording in reader.recordings():
+            started, known = time.perf_counter(), reader.products(recording)
+            _require_inputs(task, recording, known)
+            try:
+                made = task.run(known, model)
+            except AudioError as error:
+                log.error("%s: failed: %s", recording, error)
+                failures[recording] = " ".join(str(error).splitlines())
+                continue
+            writer.add(recording, made, reader.segment_ids)
+            if stage is TURNS:
+                writer.lines["rttm"] += result_files.write_result(recording, {**known, **made}, settings, arguments)
+            log.info("%s: %s, in %.2f s", recording, _summary(made), time.perf_counter() - started)
+        if failures:
+            writer.lines["failed"] = [f"{recording} {reason}" for recording, reason in failures.items()]
+        if notes.buffer:
+            writer.lines["warnings"] = [record.getMessage() for record in notes.buffer]
+        writer.save_tables()
+    if not arguments.keep_going:
+        raise_failures(list(failures.values()))
+
+
+def _input_files(stage: Stage) -> list[str]:
+    names = [name for method in stage.methods.values() for name in files_read_by(method)]
+    return list(dict.fromkeys(names + [files_of(product)[0] for product in FOR_RESULTS if stage is TURNS]))
+
+
+def _require_inputs(task: Task, recording: str, known: Products) -> None:
+    if "segments" in known and not len(known["segments"]) and task.stage != TURNS.name:
+        return
+    for product in [*task.method.reads, *["frames"] * (task.stage == TURNS.name)]:
+        if product not in known and not (product == "mfcc" and "energy" in known):
+            raise DiarkitError(f"{task.stage}: needs {option_for(files_of(product)[0])}, with lines for '{recording}'")
+
+
+def _collect_notes() -> BufferingHandler:
+    """What the user of a recipe should see: warnings, and which tracks were used."""
+    notes = BufferingHandler(capacity=sys.maxsize)
+    notes.addFilter(lambda record: record.levelno == logging.WARNING or record.name == "diarkit.audio.reader")
+    logging.getLogger("diarkit").addHandler(notes)
+    return notes
+
+
+def _summary(made: Products) -> str:
+    def part(product: str, value: object) -> str:
+        if product == "labels":
+            return f"{made['labels'].max() + 1} clusters"
+        shape = getattr(getattr(value, "vectors", value), "shape", None)
+        if shape is None:
+            return f"{value} {product}"
+        return (
+            f"{shape[0]} {'spans of ' * (product in ('speech', 'overlap'))}{product}"
+            if product in COUNTED
+            else f"{product} {'x'.join(map(str, shape))}"
+        )
+
+    return ", ".join(part(*item) for item in made.items()) or "no speech"

@@ -1,0 +1,65 @@
+"""What each stage needs under a request, worked out once so that the steps can plan without loading the methods."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from diarkit.audio.folders import name_sources
+from diarkit.commands.programs.product_files import files_read_by, program_name
+from diarkit.config.settings import SCORING, Settings
+from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
+from diarkit.errors import DiarkitError
+from diarkit.formats.rttm import files_in
+from diarkit.models.model import Model
+from diarkit.recipe.audio_keys import anchored, audio_keys, file_keys, read_anchored
+from diarkit.recipe.experiment import Experiment, Request
+from diarkit.recipe.stamps import key_of, status_key
+from diarkit.stages.pipeline import TURNS, plan
+
+
+def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
+    request = experiment.request
+    if request.train:
+        return {"prepare": {"depends": _training_data(request)}}
+    settings = Settings(request.values)
+    model = Model(Path(request.model) if request.model else None, settings)
+    needs: dict[str, dict[str, Any]] = {
+        "prepare": {"depends": _corpus(experiment)},
+        "scoring": {"reads": [], "depends": dict(settings.only(SCORING))},
+    }
+    for task in plan(settings):
+        depends, options = dict(task.settings), ["--keep-going"]
+        if files := [file for part in task.method.models for file in part.files(model)]:
+            depends["the model"] = list(file_keys(files).values())
+        depends["what it makes"] = sorted(task.method.writes)
+        if task.stage == TURNS.name:
+            depends["the format"] = request.format
+            options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * bool(request.audio)
+        needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends, "options": options}
+    return needs
+
+
+def _corpus(experiment: Experiment) -> dict[str, Any]:
+    request = experiment.request
+    path, is_data_dir = Path(str(request.data or request.audio)), request.data is not None
+    sources = read_corpus(path, is_data_dir, experiment.folder, quiet=True).sources
+    files = [file for suffix in ("rttm", "uem") for file in label_files(path, is_data_dir, suffix).values()]
+    files += [path / name for name in DATA_TABLES if is_data_dir]
+    if request.speech:
+        files += files_in(Path(request.speech), ".rttm", sources)
+    return {
+        "the recordings": key_of(audio_keys(anchored(sources))),
+        "the speech regions": request.speech,
+        "the tables and labels": key_of([[str(file), status_key(file)] for file in files]),
+    }
+
+
+def _training_data(request: Request) -> dict[str, Any]:
+    if request.values["train_network.enabled"] and not find_spec("torch"):
+        raise DiarkitError("the network needs torch: install the `train` extra, or --set train_network.enabled=false")
+    noises = {}
+    if request.noise:
+        folder = Path(request.noise)
+        noises = read_anchored(folder).sources if (folder / "wav.scp").exists() else name_sources([folder], quiet=True)
+    tables = file_keys(Path(str(request.train), name) for name in ("wav.scp", "segments", "utt2spk"))
+    return {**tables, "noise": key_of(audio_keys(noises))}

@@ -1,0 +1,38 @@
+"""Stage 0: list the recordings, with what is known of them, as a data directory."""
+
+import argparse
+from pathlib import Path
+
+from diarkit.commands.programs.product_files import PREFIXES
+from diarkit.corpora.corpus import read_corpus, read_labels, read_speech
+from diarkit.corpora.preparation import as_segments, require_new, write_labels
+from diarkit.errors import DiarkitError
+from diarkit.files.text import write_text
+from diarkit.kaldi.datadir import DataDir, format_table, utterance_prefixes, write_data_dir
+from diarkit.recipe.audio_keys import anchored, format_durations
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--audio", type=Path, metavar="FILE_OR_FOLDER", help="with any references beside it")
+    subject.add_argument("--data", type=Path, metavar="DATA_DIR")
+    parser.add_argument("--speech", type=Path, metavar="RTTM", help="take the speech regions from this file or folder")
+    parser.add_argument("--skip", type=Path, metavar="DIR", help="a subfolder to leave out")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    path, is_data_dir, output = arguments.data or arguments.audio, bool(arguments.data), arguments.output
+    require_new(output)
+    corpus = read_corpus(path, is_data_dir, arguments.skip)
+    sources = anchored(corpus.sources)
+    speech = read_speech(arguments.speech, sources) if arguments.speech else corpus.speech
+    segments = None if speech is None else as_segments(speech, sources)
+    write_data_dir(output, DataDir(sources, segments, speaker_counts=corpus.speaker_counts))
+    write_text(output / "reco2dur", format_durations(sources, path / "reco2dur" if is_data_dir else None))
+    if unusual := {key: prefix for key, prefix in utterance_prefixes(sources).items() if prefix != f"{key}--"}:
+        write_text(output / PREFIXES, format_table(unusual))
+
+    labels = read_labels(path, is_data_dir)
+    if labels.turns and labels.turns.keys().isdisjoint(sources):
+        raise DiarkitError(f"{path}: its reference names none of the recordings in wav.scp")
+    write_labels(output, labels, sources, prefix="ref.")

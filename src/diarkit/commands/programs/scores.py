@@ -1,0 +1,50 @@
+"""Stage 9: scores as a table and as JSON, and a page of errors for each recording."""
+
+import argparse
+import os
+from pathlib import Path
+
+from diarkit.annotation import Annotation
+from diarkit.arrays import FRAME_RATE
+from diarkit.commands.options import add_config_options, assignments
+from diarkit.commands.programs.reading import read_lengths
+from diarkit.commands.programs.result_files import file_name
+from diarkit.export.page import Comparison, format_index, format_page
+from diarkit.files.user_files import save_text
+from diarkit.formats.rttm import read_reference, read_rttm, read_uem
+from diarkit.kaldi.datadir import parse_source, read_table
+from diarkit.scoring import Protocol, score_corpus
+from diarkit.scoring.recording import Alignment
+from diarkit.scoring.report import describe_protocol, format_json, format_table
+from diarkit.stages.presets import load_settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_options(parser)
+    parser.add_argument("--hyp", type=Path, required=True, metavar="RTTM", help="the turns to judge")
+    parser.add_argument("--ref", type=Path, required=True, metavar="RTTM", help="the true turns")
+    optional = {"--uem": "the regions to score", "--wav": "the pages' audio", "--reco2num-frames": "needed for pages"}
+    for option, meaning in optional.items():
+        parser.add_argument(option, type=Path, default=os.devnull, metavar="FILE", help=meaning)
+    parser.add_argument("--home", type=Path, metavar="DIR", help="where the pages will lie, if not in OUT")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    (references, noscore), uem, found = read_reference(arguments.ref), read_uem(arguments.uem), read_rttm(arguments.hyp)
+    protocol, output = Protocol.of(load_settings(arguments.config, assignments(arguments))), arguments.output
+    scores, rules = (
+        score_corpus(references, found, uem or None, protocol, noscore),
+        describe_protocol(protocol, bool(uem)),
+    )
+    save_text(output / "scores.txt", format_table(scores, protocol, bool(uem)))
+    save_text(output / "scores.json", format_json(scores, protocol, bool(uem)))
+
+    sources, lengths = read_table(arguments.wav, parse_source), read_lengths(arguments.reco2num_frames)
+    pages = {name: f"pages/{file_name(name, 'html')}" for name in scores if name in lengths}
+    for name, page in pages.items():
+        reference, turns, audio = references[name], found.get(name, []), sources.get(name)
+        errors = Alignment(reference, turns, uem.get(name), protocol, noscore.get(name, ())).error_regions()
+        shown = Annotation(name, lengths[name] / FRAME_RATE, turns, audio=audio if isinstance(audio, Path) else None)
+        comparison = Comparison(reference, errors, f"DER {scores[name].der:.1f} % ({rules}).")
+        save_text(output / page, format_page(shown, (arguments.home or output) / "pages", comparison))
+    save_text(output / "index.html", format_index(scores, pages, rules))

@@ -1,0 +1,76 @@
+"""A program's outputs: each recording's products in, Kaldi tables and archives out."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import BinaryIO
+
+from diarkit.arrays import FRAME_RATE, Array, Spans
+from diarkit.commands.programs.product_files import SPANS, files_of
+from diarkit.files.user_files import save_text, saving
+from diarkit.kaldi import archive
+from diarkit.kaldi.datadir import speaker_tables
+from diarkit.models.embeddings import Embeddings
+from diarkit.stages.method import Products
+
+
+class Writer(ExitStack):
+    """The files appear when its block ends."""
+
+    def __init__(self, folder: Path, products: Collection[str], prefixes: Mapping[str, str]) -> None:
+        super().__init__()
+        self.folder, self.prefixes = folder.resolve(), prefixes
+        self.arks: dict[str, BinaryIO] = {}
+        self.recording_of: dict[str, str] | None = {} if "segments" in products else None
+        # With no speech these are empty, which is not the same as absent.
+        tables = (files_of(product)[0] for product in products if product in (*SPANS, "labels"))
+        self.lines: dict[str, list[str]] = defaultdict(list, {name: [] for name in tables})
+
+    def add(self, recording: str, products: Products, segment_ids: Sequence[str]) -> None:
+        for product, value in products.items():
+            name = files_of(product)[0]
+            if product in SPANS:
+                self._add_spans(recording, name, value)
+            elif product == "frames":
+                self.lines[name].append(f"{recording} {value}")
+            elif product == "labels":
+                self.lines[name] += [
+                    f"{key} {label + 1}" for key, label in zip(segment_ids, value.tolist(), strict=True)
+                ]
+            elif product == "embeddings":
+                self._add_embeddings(recording, value, segment_ids)
+            else:
+                self._index(name, [recording], [archive.append(self._ark(name), recording, value)])
+
+    def save_tables(self) -> None:
+        tables = {name: "".join(f"{line}\n" for line in lines) for name, lines in self.lines.items()}
+        for name, text in (tables | ({} if self.recording_of is None else speaker_tables(self.recording_of))).items():
+            save_text(self.folder / name, text)
+
+    def _add_spans(self, recording: str, name: str, spans: Spans) -> None:
+        prefix = self.prefixes.get(recording, f"{recording}--")
+        rows = {f"{prefix}{start:07d}-{end:07d}": (start, end) for start, end in spans.tolist()}
+        self.lines[name] += [
+            f"{key} {recording} {start / FRAME_RATE:.2f} {end / FRAME_RATE:.2f}" for key, (start, end) in rows.items()
+        ]
+        if self.recording_of is not None:
+            self.recording_of |= dict.fromkeys(rows, recording)
+
+    def _add_embeddings(self, recording: str, embeddings: Embeddings, segment_ids: Sequence[str]) -> None:
+        tables: dict[str, Array] = {"xvectors.scp": embeddings.vectors}
+        if embeddings.counts is not None:
+            tables = {"rho.scp": embeddings.vectors, "counts.scp": embeddings.counts}
+        for name, rows in tables.items():
+            self._index(name, segment_ids, archive.append_rows(self._ark(name), segment_ids, rows))
+        self.lines["reco2embedder"].append(f"{recording} {embeddings.embedder.identity}")
+
+    def _ark(self, name: str) -> BinaryIO:
+        if name not in self.arks:
+            temporary = self.enter_context(saving((self.folder / name).with_suffix(".ark")))
+            self.arks[name] = self.enter_context(temporary.open("wb"))
+        return self.arks[name]
+
+    def _index(self, name: str, keys: Sequence[str], offsets: Sequence[int]) -> None:
+        ark = str((self.folder / name).with_suffix(".ark"))
+        self.lines[name] += [f"{key} {ark}:{offset}" for key, offset in zip(keys, offsets, strict=True)]

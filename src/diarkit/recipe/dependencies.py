@@ -1,0 +1,76 @@
+"""All that a step's outputs depend on, as keys that change when it does."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from diarkit import __version__
+from diarkit.files.text import read_lines
+from diarkit.kaldi.datadir import parse_source, read_table
+from diarkit.kaldi.locations import parse_location
+from diarkit.paths import RECIPE
+from diarkit.recipe.audio_keys import audio_keys, files_named_in
+from diarkit.recipe.lookup import failures_in, is_on, locate, locate_all
+from diarkit.recipe.stamps import content_key, key_of, stamp_in, status_key
+from diarkit.recipe.step import Step
+
+AUDIO, INPUT = "the audio", "its input "
+DECLARATIONS = (".", "inputs", "outputs", "swappable", "only_with")
+
+
+def dependencies(step: Step) -> dict[str, Any]:
+    # Indexes hold absolute paths, so a copied experiment must not go on reading the original's archives.
+    keys = {"diarkit": __version__, "the experiment's place": str(step.experiment.folder), "being on": is_on(step)}
+    if not keys["being on"]:
+        return keys
+    values, files = step.experiment.request.values, locate_all(step)
+    keys |= {name: value for name, value in values.items() if name.startswith(tuple(step.settings))}
+    keys |= step.needs.get("depends", {})
+    keys["its script"] = key_of(step.statements)
+    keys["its program"] = sorted(map(content_key, set(_programs(step))))
+    if step.reads_audio and "wav.scp" in files:
+        del files["wav.scp"]
+        keys[AUDIO] = audio_keys(sources_for(step))
+    return keys | {f"{INPUT}'{name}'": _input_key(path) for name, path in files.items()}
+
+
+def sources_for(step: Step) -> dict[str, Any]:
+    """The recordings that have not failed before this step."""
+    table, failed = locate(step, "wav.scp"), failures_in(step.earlier)
+    sources = read_table(table, parse_source) if table else {}
+    return {recording: source for recording, source in sources.items() if recording not in failed}
+
+
+def outside_archives(path: Path) -> list[str]:
+    """Keys of the archives that a user's own file is, or points into."""
+    if path.suffix == ".ark":
+        return [status_key(path)]
+    if path.suffix != ".scp" or path.name == "wav.scp" or not stamp_in(path.parent).is_edited(path.name):
+        return []
+    files = {parse_location(line.split(maxsplit=1)[-1], place).file for place, line in read_lines(path)}
+    return [status_key(Path(file)) for file in sorted(files)]
+
+
+def _input_key(path: Path) -> str:
+    if path.is_dir():
+        stamp = stamp_in(path)
+        return key_of(sorted(stamp.content(name) or "" for name in stamp.outputs))
+    stamp = stamp_in(path.parent)
+    archives = [name for name in stamp.outputs if name.endswith(".ark") and path.suffix == ".scp"]
+    if (own := [name for name in archives if name.endswith(f"/{path.stem}.ark")]) and not stamp.is_edited(path.name):
+        # Our index adds only where they lie, so a stage that is redone to the same effect leaves later ones standing.
+        return key_of([path.parent.name, sorted(str(stamp.content(name)) for name in own)])
+    return key_of([path.parent.name, stamp.content(path.name), [*map(stamp.content, archives)], outside_archives(path)])
+
+
+def _programs(step: Step) -> Iterator[Path]:
+    """The files that the script's commands name, and the programs that it hands to the launcher."""
+    for statement in step.statements:
+        if statement.split()[0] not in DECLARATIONS:
+            text = re.sub(r"\$\{?recipe\b\}?", lambda _: str(RECIPE), statement).replace("=", " ")
+            yield from (file for file in files_named_in(text) if file.suffix or len(file.parts) > 1)
+        launched = re.match(r'\$cmd .*?\.log"? (?!diarkit )([\w.-]+) ', statement + " ")
+        if launched and (program := shutil.which(launched[1])):
+            yield Path(program)

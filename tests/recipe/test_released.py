@@ -1,0 +1,82 @@
+"""What release 0.1.0 stored opens whole. The release itself, taken from git, makes the files."""
+
+import re
+import shutil
+
+import pytest
+import soundfile
+from conftest import DEMO, ROOT, call, command, der, recipe, refusal
+
+from diarkit.formats.rttm import read_rttm
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
+
+RELEASE = "4c90831"
+
+
+@pytest.fixture(scope="module")
+def release(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    if call("git", "-C", ROOT, "archive", "-o", folder / "all.tar", RELEASE, status=None).returncode:
+        pytest.skip("needs the git history")
+    if int(pytest.importorskip("av").__version__.partition(".")[0]) > 18:
+        pytest.skip("the release cannot use this av")
+    call("tar", "-xf", folder / "all.tar", "-C", folder)
+    return folder
+
+
+@pytest.fixture
+def old_recipe(release):
+    return lambda *options: call("env", f"PYTHONPATH={release / 'src'}", release / "run.sh", *options)
+
+
+def redone(*options):
+    return [int(number) for number in re.findall(r"(\d\d)_\w+: done", recipe(*options).stderr)]
+
+
+def test_its_model_folder(release, truth, tmp_path):
+    for preset in ("default", "bic_vb_plda"):
+        options = ("--config", preset, "--num-speakers", 3, "--model", release / "src/diarkit/model")
+        command("diarize", DEMO, *options, "-o", f"{preset}.rttm")
+        assert der(truth, read_rttm(tmp_path / f"{preset}.rttm")["demo"]) < 5
+
+
+def test_its_settings_files(release, truth, tmp_path, demo):
+    for name, samples in (("a", demo), ("b", demo[:400000])):
+        soundfile.write(f"{name}.wav", samples, 16000)
+        (tmp_path / f"{name}.rttm").write_text(DEMO.with_suffix(".rttm").read_text().replace("demo", name))
+    tune = ("tune", ".", "--set", "plda.crowd=2.5", "--set", "plda.doubt=6", "--set", "vb.fb=10", "-o", "tuned.yaml")
+    call("env", f"PYTHONPATH={release / 'src'}", ROOT / "utils/diarkit", *tune)
+    for config in [tmp_path / "tuned.yaml", *release.glob("conf/*.yaml")]:
+        command("diarize", DEMO, "--config", config, "-o", "found.rttm")
+        assert der(truth, read_rttm(tmp_path / "found.rttm")["demo"]) < 40, config
+
+
+@pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
+def test_its_experiment_goes_on_from_a_stage(old_recipe, tmp_path, truth, preset):
+    options = ("--audio", DEMO.parent, "--exp", "exp", "--config", preset, "--num-speakers", 3)
+    old_recipe(*options)
+    assert "02_speech: was made before" in refusal(*options, "--stage", 6, "--set", "speech.shortest=1", run=recipe)
+    assert redone(*options, "--stage", 6, "--set", "vb.fb=4") == [6, 7, 8, 9]
+    assert der(truth, read_rttm(tmp_path / "exp/rttm")["demo"]) < 5
+
+
+def test_its_experiment_keeps_an_edit(old_recipe, tmp_path):
+    shutil.copy(DEMO, "a.opus")
+    options = ("--audio", "a.opus", "--exp", "exp")
+    old_recipe(*options)
+    labels = tmp_path / "exp/07_plda/labels"
+    labels.write_text(labels.read_text().replace(" 3\n", " 1\n"))
+    old_recipe(*options)
+    expected = (tmp_path / "exp/rttm").read_text()
+    assert redone(*options) == [8]
+    assert (tmp_path / "exp/rttm").read_text() == expected and "speaker3" not in expected
+
+
+def test_its_experiment_takes_a_step_alone_and_a_plain_rerun(old_recipe, tmp_path):
+    old_recipe("--audio", DEMO, "--exp", "exp")
+    call(ROOT / "steps/08_turns.sh", "--set", "turns.shortest=4", "exp")
+    assert min(turn.end - turn.start for turn in read_rttm(tmp_path / "exp/rttm")["demo"]) >= 4
+    old_recipe("--audio", DEMO, "--exp", "other")
+    recipe("--audio", DEMO, "--exp", "other")
+    assert (tmp_path / "other/rttm").read_text() == command("diarize", DEMO).stdout

@@ -1,0 +1,124 @@
+"""Steps and their programs, as users copy, change and run them."""
+
+import re
+import shutil
+
+import pytest
+import soundfile
+from conftest import DEMO, ENVIRONMENT, ROOT, call, command, recipe, refusal
+
+from diarkit.formats.rttm import read_rttm
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    for name in ("steps", "utils", "conf", "local"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("run.sh", "path.sh"):
+        shutil.copy(ROOT / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def blocks(page, heading, language="sh"):
+    section = (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
+
+
+def redone(*arguments):
+    return re.findall(r"(\d\d\w+): done", call("bash", *arguments).stderr)
+
+
+def test_the_manuals_step_of_ones_own(checkout):
+    def second_speaker_starts():
+        return next(turn.start for turn in read_rttm(checkout / "exp/mine/rttm")["demo"] if turn.speaker == "speaker2")
+
+    call("bash", "-ec", "".join(blocks("recipe.md", "A step of your own")))
+    assert second_speaker_starts() == pytest.approx(55.3 / 2, abs=1)
+    program = checkout / "local/halves.sh"
+    program.write_text(program.read_text().replace("200", "400"))
+    assert redone("my_run.sh", "--exp", "exp/mine") == ["07_halves", "08_turns", "09_scoring"]
+    assert second_speaker_starts() == pytest.approx(55.3 / 4, abs=1)
+
+
+@slow
+def test_the_manuals_other_lines(checkout):
+    call("bash", "-ec", "".join(blocks("recipe.md", "Stages") + blocks("recipe.md", "Swapping a stage")))
+    call(checkout / "run.sh", "--exp", "whole", "--stop-stage", 2)
+    assert (checkout / "by_hand/speech/segments").read_text() == (checkout / "whole/02_speech/segments").read_text()
+    assert [turn.speaker for turn in read_rttm(checkout / "exp/swap/rttm")["demo"]] == [
+        "speaker1",
+        "speaker2",
+        "speaker1",
+    ]
+
+
+@slow
+def test_a_copied_step_takes_its_originals_place_and_takes_settings(checkout):
+    redone("run.sh", "--exp", "exp")
+    original = (checkout / "exp/rttm").read_text()
+    shutil.copy("steps/06_vb.sh", "steps/06_my_vb.sh")
+    assert redone("steps/06_my_vb.sh", "--set", "vb.stay=0", "exp") == ["06_my_vb"]
+    assert "07_plda: was made before a change" in refusal("steps/08_turns.sh", "exp", run=call)
+    assert "02_speech: was made before" in refusal("steps/07_plda.sh", "--set", "speech.threshold=0.1", "exp", run=call)
+    redone("steps/07_plda.sh", "exp"), redone("steps/08_turns.sh", "exp")
+    assert (checkout / "exp/rttm").read_text() == command("diarize", DEMO, "--set", "vb.stay=0").stdout != original
+    assert redone("run.sh", "--exp", "exp") == ["07_plda", "08_turns", "09_scoring"]
+    assert (checkout / "exp/rttm").read_text() == original
+
+
+@slow
+def test_an_added_step_whose_jobs_write_a_bare_archive(checkout, demo):
+    (checkout / "audio").mkdir()
+    for name in "ab":
+        soundfile.write(f"audio/{name}.wav", demo[:320000], 16000)
+    (checkout / "vectors.awk").write_text('{ print $1, ($3 < 10 ? "[ 1 0 ]" : "[ 0 1 ]") }')
+    (checkout / "steps/05b_mine.sh").write_text(
+        ". utils/step.sh\ninputs segments\noutputs xvectors.scp\nbegin_stage --split wav.scp\n"
+        """$cmd JOB=1:$nj $dir/log/JOB.log awk -f vectors.awk $segments '>' $out/xvectors.ark\nend_stage\n"""
+    )
+    (checkout / "mine.sh").write_text(
+        (checkout / "run.sh").read_text().replace("  steps/06_vb", "  steps/05b_mine.sh\n  steps/06_vb")
+    )
+    redone("mine.sh", "--audio", "audio", "--exp", "exp", "--nj", 2)
+    for turns in read_rttm(checkout / "exp/rttm").values():
+        assert {(turn.speaker, turn.start < 10) for turn in turns} == {("speaker1", True), ("speaker2", False)}
+
+
+def test_a_log_has_each_recording_and_its_errors(tmp_path, in_scratch):
+    shutil.copy(DEMO, "a.opus")
+    (tmp_path / "b.wav").write_text("not audio")
+    recipe("--audio", ".", "--exp", "exp", "--nj", 1, "--stop-stage", 2, status=1)
+    log = (tmp_path / "exp/01_features/log/1.log").read_text()
+    assert "a: 5534 frames" in log and re.search(r"b: failed: .*b\.wav: not audio", log)
+    (tmp_path / "exp/02_speech/segments").write_text("x a 1 2\ny a 3 two\n")
+    assert "02_speech/segments:2: 'two' is not a time" in refusal("--audio", ".", "--exp", "exp", run=recipe)
+
+
+def test_a_program_names_the_input_that_it_lacks(tmp_path, in_scratch):
+    (tmp_path / "segments").write_text("x a 1 2\n")
+    assert "needs --xvectors" in refusal("stage", "vb", "--segments", "segments", "out")
+    assert "--xvectors" in command("stage", "vb", "--help").stdout
+
+
+@slow
+def test_the_manuals_method_takes_two_places_and_may_read_audio(checkout, monkeypatch, demo):
+    shutil.copytree(ROOT / "src", "src")
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(checkout / "src"))
+    (method,) = blocks("development.md", "Adding a method", "python")
+    with (checkout / "src/diarkit/stages/change_detection.py").open("a") as module:
+        module.write(method.replace('reads=["speech"]', 'reads=["speech", "audio", "mfcc"]'))
+    defaults = checkout / "conf/default.yaml"
+    defaults.write_text(defaults.read_text() + "changes:\n  every: 2\n")
+
+    options = ("run.sh", "--exp", "exp", "--set", "changes.method=every")
+    redone(*options)
+    assert " demo 2.00 4.00\n" in (checkout / "exp/03_changes/segments").read_text()
+    assert (checkout / "exp/rttm").read_text() == command("diarize", DEMO, *options[3:]).stdout
+    assert redone(*options, "--set", "changes.every=1", "--stop-stage", 3) == ["03_changes"]
+    assert redone(*options, "--set", "changes.every=1", "--set", "speech.threshold=0.99", "--stop-stage", 3) == [
+        "02_speech",
+        "03_changes",
+    ]

@@ -1,0 +1,116 @@
+# shellcheck shell=bash disable=SC2034,SC2154 # Variables pass between this file, the steps and diarkit.recipe.
+# What every step shares: options, staleness, splitting, launching, merging and stamping. docs/recipe.md has an example.
+#
+# A step works in $dir, which is EXP/<the script's name>. It first declares itself:
+#
+#   inputs NAME...     Each is the newest file of that name among the steps before, and becomes a variable: $segments,
+#                      $xvectors for xvectors.scp. It is /dev/null if there is none. NN_name/ is a step's whole folder.
+#   outputs NAME...    What it publishes in $dir. ../NAME is published at the top of the experiment.
+#   swappable NAME...  The files that a user may supply in place of running it.
+#   uses STAGE         It takes the settings, model and further inputs that the stage's chosen method declares, in
+#                      "${options[@]}", and is off when that stage is.
+#   settings PREFIX... Other settings that it goes stale with. They are all in the YAML file $config.
+#   only_with NAME     It is off without that input.
+#   only_if SETTING    While that is false, it is neither run nor checked, and what it made stays.
+#
+# It also goes stale with its own script and with any program that the script names. Then:
+#
+#   begin_stage [--split TABLE] [--rounds N] [--keep-jobs] [--answer]
+#   $cmd JOB=1:$nj "$dir/log/JOB.log" PROGRAM ARGUMENT...
+#   end_stage
+#
+# begin_stage ends the script if there is nothing to do. `--split wav.scp` shares out the recordings, and each input
+# variable then names the job's own lines, under $in. Another table has its keys shared out, by the costs beside them; a
+# name that is no table gives one job. Each job writes into $out. end_stage joins their tables and indexes their
+# archives, unless the script has itself written $result from their folders, "${parts[@]}"; those are then removed
+# unless --keep-jobs. With --rounds, call the two in a loop: $round counts from 0, and $previous is the last round's
+# result. $scratch outlasts a kill. The outputs of an --answer are withdrawn as soon as an earlier step is redone.
+
+# shellcheck source=utils/recipe.sh
+. "$(dirname "${BASH_SOURCE[0]}")/recipe.sh"
+
+parse_options "nj cmd" "$@"
+((${#others[@]} > 0)) || die "expected an experiment folder; see --help"
+exp=${others[${#others[@]} - 1]}
+[[ $exp != -* && ($exp != *=* || -e $exp || $0 == *00_*) ]] || die "expected an experiment folder last; see --help"
+# run.sh sets this, since it holds the lock and has seen to the steps before.
+[[ -n ${DIARKIT_RUN:-} ]] || open_experiment "$exp" "$0" "${others[@]:0:${#others[@]}-1}"
+mode=${DIARKIT_RUN:-alone}
+unset DIARKIT_RUN
+
+eval "launcher=(${cmd:-local.sh})"
+[[ -e ${launcher[0]} || ! -e $recipe/${launcher[0]} ]] || launcher[0]=$recipe/${launcher[0]}
+# Launchers replace JOB even inside paths, and Kaldi's hand them to the shell unquoted.
+if [[ $mode != check && ($exp == *JOB* || (-n $cmd && $exp == *[^[:alnum:]_./+-]*)) ]]; then
+  target=$(CDPATH='' cd -- "$exp" && pwd)
+  exp=.diarkit/$(printf %s "$target" | cksum | tr ' ' _)
+  mkdir -p .diarkit && ln -sfn "$target" "$exp"
+fi
+name=${0##*/}
+dir=$exp/${name%.*} most_jobs=$nj round='' cmd=launch
+declaration=("$0")
+
+declare_each() {
+  local field=$1 value
+  for value in "${@:2}"; do declaration+=("$field=$value"); done
+}
+inputs() { declare_each inputs "$@"; }
+outputs() { declare_each outputs "$@"; }
+swappable() { declare_each swappable "$@"; }
+uses() { declare_each uses "$1"; }
+settings() { declare_each settings "$@"; }
+only_with() { declare_each only_with "$1"; }
+only_if() { declare_each only_if "$1"; }
+
+# setting NAME: prints its value.
+setting() {
+  diarkit_recipe setting "$exp" "$([[ $mode != check ]] || echo .)request.json" "$1"
+}
+
+begin_stage() {
+  local variables
+  while (($#)); do
+    case $1 in
+      --split | --rounds) declare_each "${1#--}" "$2" && shift ;;
+      --keep-jobs) declare_each keep_jobs 1 ;;
+      --answer) declare_each answer 1 ;;
+      *) die "$0: begin_stage has no option $1" ;;
+    esac
+    shift
+  done
+  if [[ $mode == check ]]; then
+    diarkit_recipe check "$exp" "${declaration[@]}"
+    exit
+  fi
+  variables=$(diarkit_recipe begin "$exp" "$most_jobs" "$round" "${declaration[@]}")
+  [[ -n $variables ]] || leave
+  eval "$variables"
+}
+
+# This is $cmd: the user's launcher, with each job marked when it succeeds, so that a rerun can keep it.
+launch() {
+  local job waited=0
+  if [[ " $* " != *" JOB="* ]]; then
+    "${launcher[@]}" "$@"
+  elif ((nj > 0)); then
+    "${launcher[@]}" "$@" '&&' touch "$out/.ran"
+    for ((job = 1; job <= nj; job++)); do
+      until [[ -e $dir/split/$job/out/.ran ]]; do # A network file system may be slow to show it.
+        ((++waited <= 5)) || die "--cmd ${launcher[*]}: ends without running the jobs of $dir, or without waiting for them"
+        sleep 1
+        touch "$dir/split/$job/out"
+      done
+    done
+  fi
+}
+
+end_stage() {
+  local state
+  state=$(diarkit_recipe end "$exp" "${declaration[@]}")
+  [[ $state != finished ]] || leave
+}
+
+leave() {
+  [[ $mode != alone ]] || diarkit_recipe failures "$exp" "$name"
+  exit 0
+}
