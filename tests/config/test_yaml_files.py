@@ -6,13 +6,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diarkit import DiarkitError
-from diarkit.config.yaml_files import format_yaml_settings
+from diarkit.config.settings import format_settings
 from diarkit.stages.presets import load_settings
 
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_written_settings_read_back(tmp_path, preset):
-    (tmp_path / "a.yaml").write_text(format_yaml_settings(load_settings(preset)))
+    (tmp_path / "a.yaml").write_text(format_settings(load_settings(preset)))
     assert load_settings(tmp_path / "a.yaml") == load_settings(preset)
 
 
@@ -61,5 +61,5 @@ def test_any_text_gives_settings_that_can_be_written_back_or_our_error(tmp_path_
         settings = load_settings(path)
     except DiarkitError:
         return
-    path.write_text(format_yaml_settings(settings))
+    path.write_text(format_settings(settings))
     assert load_settings(path) == settings

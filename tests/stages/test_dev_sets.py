@@ -42,6 +42,6 @@ def test_our_xvectors_score_as_well_when_they_come_from_outside(tmp_path, rng, n
     for constant in (np.zeros(size, np.float32), rng.normal(size=size).astype(np.float32)):
         shifted = {segment: vector + constant for segment, vector in xvectors.items()}
         kaldiio.save_ark(str(exp / "05_embeddings/embeddings.ark"), shifted)
-        recipe("--exp", exp, "--stage", 6)
+        recipe("--audio", corpus, "--exp", exp, "--stage", 6)
         assert (exp / "rttm").read_text() != turns  # Else the archive was passed over.
         assert der_of(corpus, exp / "rttm") < default + 1
