@@ -21,8 +21,8 @@ from diarkit.corpora.corpus import Labels
 from diarkit.corpora.preparation import require_new, write_labels
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.kaldi.datadir import read_data_dir
-from diarkit.training.augment import Augmenter
-from diarkit.training.conversation import Style, simulate
+from diarkit.training.simulation.augment import Augmenter
+from diarkit.training.simulation.conversation import Style, simulate
 from diarkit.training.voices import RATE, cut_clips, gather_voices
 
 LONGEST_PAUSE_IN_A_TURN = 0.3

@@ -10,6 +10,7 @@
 #   uses STAGE         It takes the settings, model and further inputs that the stage's chosen method declares, in
 #                      "${options[@]}", and is off when that stage is.
 #   settings PREFIX... Other settings that it goes stale with. They are all in the YAML file $config.
+#   result_settings PREFIX...  Likewise, but only $result depends on them: finished jobs stand when they change.
 #   only_with NAME     It is off without that input.
 #   only_if SETTING    While that is false, it is neither run nor checked, and what it made stays.
 #
@@ -59,6 +60,7 @@ outputs() { declare_each outputs "$@"; }
 swappable() { declare_each swappable "$@"; }
 uses() { declare_each uses "$1"; }
 settings() { declare_each settings "$@"; }
+result_settings() { declare_each result_settings "$@"; }
 only_with() { declare_each only_with "$1"; }
 only_if() { declare_each only_if "$1"; }
 

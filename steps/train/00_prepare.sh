@@ -1,8 +1,14 @@
 #!/usr/bin/env bash
 # Training stage 0: start a training from a data directory whose utt2spk names true speakers.
 #
-# example: steps/train/00_prepare.sh --train data/train --noise noise/ exp/train_train
+# usage: steps/train/00_prepare.sh --train DATA_DIR [--noise DIR] [--config C] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../../utils/step.sh"
+
+outputs wav.scp segments utt2spk spk2utt reco2dur noise.scp
+uses prepare
+
+begin_stage
+diarkit train-stage prepare --noise="$noise" "$train" "$result"
+end_stage

@@ -1,8 +1,17 @@
 #!/usr/bin/env bash
 # Training stage 2: cut each voice into utterances, augment them, and store their MFCCs.
 #
-# example: steps/train/02_features.sh [--nj J] [--cmd CMD] exp/train_train
+# usage: steps/train/02_features.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../../utils/step.sh"
+
+inputs 01_decode/ training
+outputs feats.scp
+settings mfcc.
+only_if train_ivector.enabled
+
+begin_stage --split training
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit train-stage features --config "$config" "$decode/jobs" "$training" "$out"
+end_stage

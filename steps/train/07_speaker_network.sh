@@ -1,8 +1,18 @@
 #!/usr/bin/env bash
-# Training stage 7: train the speaker network. It needs torch, and resumes from its checkpoint.
+# Training stage 7: train the speaker network, in one job. It needs torch, and resumes from its checkpoint.
 #
-# example: steps/train/07_speaker_network.sh [--nj J] [--cmd CMD] exp/train_train
+# usage: steps/train/07_speaker_network.sh [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../../utils/step.sh"
+
+inputs 01_decode/
+outputs weights.npz
+settings train_network.steps
+only_if train_network.enabled
+
+begin_stage --split one_job
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit train-stage speaker-network --config "$config" --checkpoint "$scratch/checkpoint.pt" "$decode/jobs" "$out"
+cp -- "${parts[0]}/weights.npz" "$result"
+end_stage

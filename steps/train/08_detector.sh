@@ -1,8 +1,19 @@
 #!/usr/bin/env bash
-# Training stage 8: train the speech and overlap detector on simulated conversations. It needs torch too.
+# Training stage 8: train the speech and overlap detector on simulated conversations, in one job. It needs torch too.
 #
-# example: steps/train/08_detector.sh [--nj J] [--cmd CMD] exp/train_train
+# usage: steps/train/08_detector.sh [--cmd CMD] [--set KEY=VALUE]... EXP
 
-# shellcheck source=utils/recipe.sh
-. "$(dirname "$0")/../../utils/recipe.sh"
-run_step "$@"
+# shellcheck source=utils/step.sh
+. "$(dirname "$0")/../../utils/step.sh"
+
+inputs 01_decode/ weights.npz
+outputs weights.npz
+settings train_network.detector_steps
+only_if train_network.enabled
+
+begin_stage --split one_job
+$cmd JOB=1:$nj "$dir/log/JOB.log" \
+  diarkit train-stage detector --config "$config" --checkpoint "$scratch/checkpoint.pt" \
+  "$weights_npz" "$decode/jobs" "$out"
+cp -- "${parts[0]}/weights.npz" "$result"
+end_stage

@@ -13,7 +13,14 @@ from conftest import DEMO, ENVIRONMENT, ROOT, call, command, der, needs_slurm, r
 import diarkit
 from diarkit.algorithms import network
 from diarkit.audio.reader import read_mono, resample
+from diarkit.commands.main import main
 from diarkit.kaldi.datadir import read_data_dir
+from diarkit.models.model import Model
+from diarkit.models.network_part import NetworkPart
+from diarkit.stages.presets import load_settings
+from diarkit.training.corpus_programs import decode
+from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.stage_files import read_decoded
 from diarkit.training.voices import RATE, cut_clips, gather_voices, store_clips, stored_clips
 
 SMALL = {"gaussians": 8, "factors": 20, "speaker_factors": 10, "ubm_iterations": 2, "iterations": 2}
@@ -42,6 +49,66 @@ def test_voices_do_not_depend_on_which_job_decoded_what(voices, tmp_path):
     assert any(len(voice.clips) > 1 for voice in whole)
     for ours, theirs in zip(split, whole, strict=True):
         np.testing.assert_array_equal(np.concatenate(ours.phrases), np.concatenate(theirs.phrases))
+
+
+def test_the_programs_run_by_hand(voices, tmp_path, truth, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def program(line, *more):
+        name, *words = line.split()
+        main(["train-stage", name, *map(str, more), *words])
+
+    small = [*SMALL_IVECTORS, "--set=train_ivector.gaussians=2"]
+    program("decode decoded", voices, voices / "wav.scp")
+    with pytest.raises(SystemExit, match="too little data"):
+        program("hold-out decoded lists")
+    program("hold-out decoded lists", *small)
+    program("features decoded lists/training mfcc")
+    with pytest.raises(SystemExit, match=r"feats\.scp: expected frames of 26 values"):
+        program("ubm-stats mfcc/feats.scp lists/training lists/training stats --set mfcc.cepstra=13")
+    program("ubm-stats mfcc/feats.scp lists/training lists/training stats")
+    program("ubm-update stats ubm", *small)
+    program("extractor-stats ubm/ubm.npz mfcc/feats.scp lists/training stats", *small)
+    program("extractor-update ubm/ubm.npz stats t", *small)
+    with pytest.raises(SystemExit, match=r"ubm\.npz: lacks the array"):
+        program("ivectors ubm/ubm.npz mfcc/feats.scp lists/training vectors")
+    program("ivectors t/extractor.npz mfcc/feats.scp lists/training vectors")
+    program("plda vectors plda --speaker-factors 10")
+    program("ivector-trials t/extractor.npz decoded lists/held_out lists/held_out trials")
+    program("ivector-threshold t/extractor.npz plda/whitening.npz plda/plda.npz trials result")
+    ours = diarkit.diarize(DEMO, config="bic_vb_plda", model="result/model", num_speakers=3)
+    assert der(truth, ours.turns) < 25 and len(ours.embeddings["speaker1"]) == 20
+
+
+def test_jobs_share_out_the_noise(voices, tmp_path, rng):
+    data = read_data_dir(voices)
+    for number in range(5):
+        soundfile.write(tmp_path / f"{number}.wav", rng.normal(0, 0.1, 1000 + number), RATE)
+    (tmp_path / "noise.scp").write_text("".join(f"{number} {tmp_path}/{number}.wav\n" for number in range(5)))
+    for job in range(2):
+        (tmp_path / "list").write_text("\n".join(sorted(data.sources)[job:6:2]))
+        (tmp_path / f"job{job}").mkdir()
+        decode(voices, tmp_path / "list", tmp_path / f"job{job}", noise_scp=tmp_path / "noise.scp")
+    assert [len(noise) for noise in read_decoded(tmp_path).noises] == [1000, 1001, 1002, 1003, 1004]
+
+
+def test_a_missing_torch_is_refused_first(voices, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['torch'] = None\n")
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(tmp_path))
+    assert "needs torch" in refusal("--train", voices, "--exp", "exp", run=recipe, cwd=tmp_path)
+    assert not (tmp_path / "exp/01_decode").exists()
+    assert "needs torch" in refusal("train-stage", "speaker-network", tmp_path, tmp_path)
+
+
+@pytest.mark.slow
+def test_noise_that_changes_in_place_is_decoded_again(voices, tmp_path, rng):
+    (tmp_path / "noise").mkdir()
+    for size in (8000, 9000):
+        soundfile.write(tmp_path / "noise/hiss.wav", rng.normal(0, 0.1, size), RATE)
+        options = ("--noise", "noise", "--exp", "exp", "--config", "bic_vb_plda", "--stop-stage", 1, *SMALL_IVECTORS)
+        recipe("--train", voices, *options, cwd=tmp_path)
+        assert [len(noise) for noise in read_decoded(tmp_path / "exp/01_decode/jobs").noises] == [size]
+    assert "noise: hiss: 0.6 s" in "".join(log.read_text() for log in tmp_path.glob("exp/01_decode/log/*.log"))
 
 
 @pytest.mark.slow
@@ -81,11 +148,11 @@ def test_a_users_own_network(voices, tmp_path, truth, rng):
 @pytest.mark.torch
 def test_numpy_inference_equals_torch(rng):
     torch = pytest.importorskip("torch")
-    from diarkit.training.layers import Detector, SpeakerNetwork, export, paired
+    from diarkit.training.network.layers import Detector, SpeakerNetwork, export, paired
 
     torch.manual_seed(0)
     speaker, detector = SpeakerNetwork(), Detector()
-    power = rng.lognormal(10, 3, (2 * network.CHUNK + 600, 64)).astype(np.float32)  # more than one chunk
+    power = rng.lognormal(10, 3, (2 * ARCHITECTURE.steps_per_chunk + 600, 64)).astype(np.float32)  # more than one chunk
     spectra = torch.from_numpy(network.network_input(power, network.local_level(power)))[None]
 
     def logits(batch):
@@ -99,8 +166,8 @@ def test_numpy_inference_equals_torch(rng):
         speaker.eval(), detector.eval()
         vector, activity = speaker(spectra)[0].numpy(), logits(spectra)[0].numpy()
     weights = export(speaker) | export(detector, "detector.")
-    ours, moments = network.listen(power, weights)
-    np.testing.assert_allclose(ours, activity.T, atol=1e-3)
+    ours, moments = network.forward(power, weights, ARCHITECTURE)
+    np.testing.assert_allclose([ours["speech"], ours["overlap"]], activity, atol=1e-3)
     np.testing.assert_allclose(
         network.embed(moments.mean(axis=0)[None], weights)[0], vector / np.linalg.norm(vector), atol=1e-4
     )
@@ -109,8 +176,8 @@ def test_numpy_inference_equals_torch(rng):
 @pytest.mark.torch
 def test_resuming_from_a_checkpoint_changes_nothing(tmp_path):
     torch = pytest.importorskip("torch")
-    from diarkit.training.descent import descend
-    from diarkit.training.layers import Layer
+    from diarkit.training.network.descent import descend
+    from diarkit.training.network.layers import Layer
 
     def train(checkpoint, fail_at=None):
         torch.manual_seed(0)
@@ -133,11 +200,12 @@ def test_resuming_from_a_checkpoint_changes_nothing(tmp_path):
 
 
 def test_the_networks_fit_their_budget():
-    weights = diarkit.Diarizer().model.network.weights
+    part = Model(None, load_settings())[NetworkPart]
+    weights, shape = part.weights, part.architecture
     runs_a_second = {"stem": 50, "first_halving": 25, "neck": 25, "detector": 25, "embedding": 1 / 0.24}
     kernels = [(name.split(".")[0], array) for name, array in weights.items() if name.endswith("weight")]
     flops = sum(2 * array.size * runs_a_second.get(layer, 12.5) for layer, array in kernels)
-    assert 1e7 < flops * (1 + 2 * network.CONTEXT / network.CHUNK) <= 50e6
+    assert 1e7 < flops * (1 + 2 * shape.context / shape.steps_per_chunk) <= 50e6
 
 
 @pytest.mark.slurm

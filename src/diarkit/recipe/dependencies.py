@@ -26,14 +26,14 @@ def dependencies(step: Step) -> dict[str, Any]:
     if not keys["being on"]:
         return keys
     values, files = step.experiment.request.values, locate_all(step)
-    keys |= {name: value for name, value in values.items() if name.startswith(tuple(step.settings))}
+    keys |= {name: value for name, value in values.items() if name.startswith((*step.settings, *step.result_settings))}
     keys |= step.needs.get("depends", {})
     keys["its script"] = key_of(step.statements)
     keys["its program"] = sorted(map(content_key, set(_programs(step))))
     if step.reads_audio and "wav.scp" in files:
         del files["wav.scp"]
         keys[AUDIO] = audio_keys(sources_for(step))
-    return keys | {f"{INPUT}'{name}'": _input_key(path) for name, path in files.items()}
+    return keys | {f"{INPUT}'{name}'": input_key(path) for name, path in files.items()}
 
 
 def sources_for(step: Step) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def outside_archives(path: Path) -> list[str]:
     return [status_key(Path(file)) for file in sorted(files)]
 
 
-def _input_key(path: Path) -> str:
+def input_key(path: Path) -> str:
     if path.is_dir():
         stamp = stamp_in(path)
         return key_of(sorted(stamp.content(name) or "" for name in stamp.outputs))

@@ -4,15 +4,19 @@ A stage of another release is redone, unless that would lose something: hours of
 keeps, or those that a user's edit rests on. Such a stage is stamped anew, if what it was made from still holds.
 """
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
 from diarkit.files.text import write_text
-from diarkit.kaldi.datadir import format_table, parse_segment, read_table
-from diarkit.recipe.dependencies import INPUT
+from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_table
+from diarkit.recipe.audio_keys import audio_keys, file_keys
+from diarkit.recipe.dependencies import AUDIO, INPUT, input_key, sources_for
 from diarkit.recipe.lookup import locate, locate_all
-from diarkit.recipe.stamps import Stamp, content_key, stamp_in, status_key
+from diarkit.recipe.rounds import DONE, planned_jobs
+from diarkit.recipe.splitting import Splitter
+from diarkit.recipe.stamps import Stamp, content_key, key_of, stamp_in, status_key
 from diarkit.recipe.step import Step
 
 RELEASE = "0.1.0"
@@ -21,13 +25,53 @@ MATRICES = {"xvectors.scp": "network", "rho.scp": "ivector", "counts.scp": "ivec
 
 
 def adopt_released(step: Step, stamp: Stamp, inputs: dict[str, Any], is_kept: bool) -> None:
-    if stamp.inputs.get("diarkit") != RELEASE or not stamp.finished:
+    if stamp.inputs.get("diarkit") != RELEASE:
         return
-    if (is_kept or step.experiment.request.train or _bears_an_edit(step)) and _still_holds(step, stamp, inputs):
+    if step.experiment.request.train:
+        _adopt_training(step, stamp, inputs)
+    elif stamp.finished and (is_kept or _bears_an_edit(step)) and _still_holds(step, stamp, inputs):
         _cut_matrices(step, stamp)
         _rename_channel_turns(stamp)
         stamp.inputs = inputs
         stamp.write()
+
+
+def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
+    """Its stamps tell exactly what it was made from. An unfinished stage keeps its rounds and its checkpoint."""
+    now = inputs | {"diarkit": RELEASE} | {folder.name: input_key(folder) for folder in step.earlier}
+    if AUDIO in stamp.inputs:
+        prepared = step.earlier[-1]
+        noises = {f"noise: {key}": source for key, source in read_table(prepared / "noise.scp", parse_source).items()}
+        now[AUDIO] = key_of(audio_keys(sources_for(step) | noises))
+        now["the tables"] = file_keys(prepared / name for name in ("segments", "utt2spk"))
+    if any(stamp.inputs[name] != now[name] for name in stamp.inputs.keys() & now.keys()):
+        return
+    old, new = key_of(stamp.inputs), key_of(inputs)
+    for folder in list(step.folder.glob(f"jobs/{old}.*")):
+        folder.rename(folder.with_name(folder.name.replace(old, new)))
+    if AUDIO in stamp.inputs and stamp.finished and not stamp.missing():
+        _gather_decoded(step, stamp, inputs)
+    stamp.inputs = inputs
+    stamp.write()
+
+
+def _gather_decoded(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
+    """The release dealt out noise otherwise, so decoding again would change these files, and all would be retrained.
+
+    They become one finished job, which stands until the audio changes.
+    """
+    splitter = Splitter(step)
+    share = sorted(splitter.work)
+    job = step.folder / "jobs" / splitter.key(share, inputs | {"round": 0})
+    job.mkdir(exist_ok=True)
+    order = planned_jobs(step)  # `failed` is joined in it.
+    for name in [name for name in stamp.outputs if name.startswith("jobs/")]:
+        path, content = step.folder / name, str(stamp.content(name))
+        moved = path.rename(job / f"{order.index(path.parent):05d}.{path.name}")
+        del stamp.outputs[name]
+        stamp.outputs[moved.relative_to(step.folder).as_posix()] = [status_key(moved), content]
+    (job / DONE).touch()
+    write_text(job.with_name("plan.json"), json.dumps({"jobs": {job.name: share}}))
 
 
 def _bears_an_edit(step: Step) -> bool:

@@ -44,7 +44,7 @@ class Splitter:
 
     def key(self, share: Share, dependencies: Mapping[str, Any]) -> str:
         """Changes with all that this job depends on, and not with the other jobs' lines."""
-        own = dict(dependencies)
+        own = {name: key for name, key in dependencies.items() if not name.startswith(tuple(self.step.result_settings))}
         if self.by_recording and AUDIO in own:
             own[AUDIO] = [own[AUDIO][recording] for recording in share]
         for name in self.tables:

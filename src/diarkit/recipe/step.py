@@ -24,6 +24,7 @@ class Step:
     outputs: Sequence[str] = ()
     swappable: Sequence[str] = ()
     settings: Sequence[str] = ()
+    result_settings: Sequence[str] = ()
     uses: str = ""
     only_if: str = ""
     only_with: str = ""

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from diarkit.algorithms.plda import Calibration, Plda
 from diarkit.arrays import Array
-from diarkit.training.utterances import TRIAL_SECONDS
+from diarkit.training.simulation.utterances import TRIAL_SECONDS
 
 
 class Trials(NamedTuple):

@@ -8,10 +8,11 @@ from diarkit.audio.folders import name_sources
 from diarkit.commands.programs.product_files import files_read_by, program_name
 from diarkit.config.settings import SCORING, Settings
 from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
+from diarkit.corpora.fixed_copy import anchored, read_anchored
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import files_in
 from diarkit.models.model import Model
-from diarkit.recipe.audio_keys import anchored, audio_keys, file_keys, read_anchored
+from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.experiment import Experiment, Request
 from diarkit.recipe.stamps import key_of, status_key
 from diarkit.stages.pipeline import TURNS, plan

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from diarkit.arrays import Array
-from diarkit.training.augment import WARPS, Augmenter, gain
+from diarkit.training.simulation.augment import WARPS, Augmenter, gain
 from diarkit.training.voices import RATE, Voice
 
 UTTERANCE_SECONDS = (2.0, 15.0)
@@ -41,21 +41,21 @@ def utterances(voice: Voice, noises: Sequence[Array]) -> Iterator[tuple[str, Arr
         start = 0.0
         while (left := voice.seconds - start) >= shortest:
             length = min(left, log_uniform(shortest, min(longest, voice.seconds / 2), rng))
-            heard = augmenter.place(voice.excerpt(int(start * RATE), int(length * RATE)), augmenter.room(), warp)
-            yield f"{voice.name}_{warp}", augmenter.record(heard, lowest_snr=8)
+            placed = augmenter.place(voice.excerpt(int(start * RATE), int(length * RATE)), augmenter.room(), warp)
+            yield f"{voice.name}_{warp}", augmenter.record(placed, lowest_snr=8)
             start += length
 
 
 def trial_pieces(voices: Sequence[Voice], noises: Sequence[Array], seed: str) -> list[Array]:
     """Two different stretches of each voice in turn, all in one room with one noise and one line."""
     augmenter = augmenter_for(seed, noises)
-    room, heard, sizes = augmenter.room(), [], []
+    room, placed, sizes = augmenter.room(), [], []
     for voice in voices:
         longest = min(TRIAL_SECONDS[1], voice.seconds / 2)
         pair = [int(RATE * log_uniform(TRIAL_SECONDS[0], longest, augmenter.rng)) for _ in range(2)]
-        heard.append(augmenter.place(voice.random_excerpt(sum(pair), augmenter.rng), room))
+        placed.append(augmenter.place(voice.random_excerpt(sum(pair), augmenter.rng), room))
         sizes += pair
-    return np.split(augmenter.record(np.concatenate(heard), lowest_snr=8), np.cumsum(sizes)[:-1])
+    return np.split(augmenter.record(np.concatenate(placed), lowest_snr=8), np.cumsum(sizes)[:-1])
 
 
 def scene_cast(name: str, everyone: Sequence[str], rng: np.random.Generator) -> list[str]:

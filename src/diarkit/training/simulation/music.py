@@ -3,7 +3,7 @@
 import numpy as np
 
 from diarkit.arrays import Array
-from diarkit.training.augment import equaliser, filtered, gain, rms, room_response, steady_noise
+from diarkit.training.simulation.augment import equaliser, filtered, gain, rms, room_response, steady_noise
 from diarkit.training.voices import RATE
 
 TABLE = 1024

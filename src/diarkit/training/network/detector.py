@@ -11,19 +11,21 @@ from torch.nn import functional
 
 from diarkit.algorithms import network, spans
 from diarkit.arrays import Array
-from diarkit.training.augment import Augmenter, equaliser, filtered, gain, rms
-from diarkit.training.conversation import Style, simulate
-from diarkit.training.descent import descend
-from diarkit.training.layers import Detector
-from diarkit.training.music import compose
-from diarkit.training.speaker_network import spectra_of
+from diarkit.training.network.descent import descend
+from diarkit.training.network.layers import Detector
+from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.network.speaker_network import spectra_of
+from diarkit.training.simulation.augment import Augmenter, equaliser, filtered, gain, rms
+from diarkit.training.simulation.conversation import Style, simulate
+from diarkit.training.simulation.music import compose
 from diarkit.training.voices import RATE, SAMPLES_PER_FRAME, Voice
 
 SECONDS = 8
-SAMPLES_PER_STEP = network.FRAMES_PER_STEP * SAMPLES_PER_FRAME
+SAMPLES_PER_STEP = ARCHITECTURE.frames_per_step * SAMPLES_PER_FRAME
 FRESH, BATCH, MEMORY = 4, 24, 400  # Each step makes a few scenes, and learns from more of the last steps' scenes.
 LEAST_CLARITY = 28  # dB; in noisier clips, energy does not tell where the speech is
 NO_SPEECH_SHARE = 0.3
+LEAST_SPEAKERS = {"speech": 1, "overlap": 2}  # at which each output should be on
 
 
 def other_sound(augmenter: Augmenter) -> Array:
@@ -54,8 +56,8 @@ def scene(voices: Sequence[Voice], augmenter: Augmenter) -> tuple[Array, Array]:
         )
     if rng.random() < 0.2:  # Speech over music is speech.
         samples += other_sound(augmenter) * gain(-rng.uniform(8, 25))
-    talking = sum(spans.to_mask((own + SAMPLES_PER_STEP // 2) // SAMPLES_PER_STEP, steps) for own in speech)
-    return spectra_of(augmenter.record(samples, lowest_snr=6), rng), np.asarray(talking)
+    active = sum(spans.to_mask((own + SAMPLES_PER_STEP // 2) // SAMPLES_PER_STEP, steps) for own in speech)
+    return spectra_of(augmenter.record(samples, lowest_snr=6), rng), np.asarray(active)
 
 
 def train_detector(
@@ -69,9 +71,9 @@ def train_detector(
 
     @lru_cache(3 * FRESH * MEMORY)
     def example(seed: int) -> tuple[Array, Array]:
-        spectra, talking = scene(cast, Augmenter(noises, np.random.default_rng(seed)))
-        stacked = network.detector_input(spectra, *network.hidden_layers(spectra, weights))
-        return stacked.astype(np.float16), np.stack([talking >= 1, talking >= 2])
+        spectra, active = scene(cast, Augmenter(noises, np.random.default_rng(seed)))
+        stacked = network.detector_input(spectra, *network.hidden_layers(spectra, weights, ARCHITECTURE))
+        return stacked.astype(np.float16), np.stack([active >= LEAST_SPEAKERS[name] for name in ARCHITECTURE.outputs])
 
     def loss_at(step: int) -> Tensor:
         made = BATCH + FRESH * step

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from diarkit.algorithms.network import DETECTOR_DILATIONS, FILTERBANK, TRUNK_LAYERS, VARIANCE_FLOOR
+from diarkit.algorithms.network import VARIANCE_FLOOR
 from diarkit.arrays import Array
+from diarkit.training.network.shape import ARCHITECTURE
 
 STEM, NECK, TRUNK, WIDE, EMBEDDING, DETECTOR = 128, 160, 240, 448, 128, 64
 
@@ -46,11 +47,11 @@ def residual(x: Tensor, layers: Iterable[nn.Module]) -> Tensor:
 class SpeakerNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = Layer(FILTERBANK.bands, STEM, taps=3)
+        self.stem = Layer(ARCHITECTURE.features.bands, STEM, taps=3)
         self.first_halving = Layer(2 * STEM, NECK)
         self.neck = Layer(NECK, NECK, taps=3)
         self.second_halving = Layer(2 * NECK, TRUNK)
-        self.trunk = nn.ModuleList(Layer(TRUNK, TRUNK, taps=3) for _ in range(TRUNK_LAYERS))
+        self.trunk = nn.ModuleList(Layer(TRUNK, TRUNK, taps=3) for _ in range(ARCHITECTURE.trunk_layers))
         self.widen = Layer(TRUNK, WIDE)
         self.embedding = Layer(2 * WIDE, EMBEDDING)
 
@@ -71,9 +72,11 @@ class Detector(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.entry = Layer(TRUNK + NECK + 2 * FILTERBANK.bands, DETECTOR)
-        self.layers = nn.ModuleList(Layer(DETECTOR, DETECTOR, 3, dilation) for dilation in DETECTOR_DILATIONS)
-        self.exit = nn.Conv1d(DETECTOR, 2, 1)
+        self.entry = Layer(TRUNK + NECK + 2 * ARCHITECTURE.features.bands, DETECTOR)
+        self.layers = nn.ModuleList(
+            Layer(DETECTOR, DETECTOR, 3, dilation) for dilation in ARCHITECTURE.detector_dilations
+        )
+        self.exit = nn.Conv1d(DETECTOR, len(ARCHITECTURE.outputs), 1)
 
     def forward(self, stacked: Tensor) -> Tensor:
         return self.exit(residual(self.entry(stacked).relu(), self.layers))

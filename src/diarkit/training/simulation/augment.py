@@ -129,8 +129,8 @@ class Augmenter:
     def place(self, samples: Array, room: float | None, warp: float = 1.0) -> Array:
         """One talker, somewhere in the room, through some microphone, at unit level."""
         response = None if room is None else room_response(room, self.rng)
-        heard = filtered(samples, equaliser(self.rng.uniform(0, 5), self.rng), response, warp)
-        return heard / rms(heard)
+        placed = filtered(samples, equaliser(self.rng.uniform(0, 5), self.rng), response, warp)
+        return placed / rms(placed)
 
     def noise(self, size: int) -> Array:
         if self.noises and self.rng.random() < 0.6:

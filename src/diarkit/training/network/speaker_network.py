@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from diarkit.algorithms.network import FILTERBANK, local_level, network_input
+from diarkit.algorithms.network import local_level, network_input
 from diarkit.algorithms.spectra import analyse
 from diarkit.arrays import Array
-from diarkit.training.augment import WARPS, Augmenter, gain, rms
-from diarkit.training.descent import descend
-from diarkit.training.layers import EMBEDDING, SpeakerNetwork
+from diarkit.training.network.descent import descend
+from diarkit.training.network.layers import EMBEDDING, SpeakerNetwork
+from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.simulation.augment import WARPS, Augmenter, gain, rms
 from diarkit.training.voices import RATE, Voice
 
 BATCH_SECONDS = 160
@@ -43,7 +44,7 @@ class Classifier(nn.Module):
 
 def spectra_of(samples: Array, rng: np.random.Generator) -> Array:
     """The network's input, as if others in the recording were louder or quieter."""
-    power = analyse(samples, FILTERBANK, FILTERBANK.power)
+    power = analyse(samples, ARCHITECTURE.features, ARCHITECTURE.features.power)
     return network_input(power, local_level(power) * gain(rng.normal(2, 9)))
 
 
@@ -61,7 +62,7 @@ def example(voice: Voice, warp: float, other: Voice, size: int, augmenter: Augme
 
 def mask_bands(batch: Array, rng: np.random.Generator) -> None:
     for index in np.flatnonzero(rng.random(len(batch)) < 0.3):
-        batch[index, rng.integers(FILTERBANK.bands) :][: rng.integers(1, 7)] = batch[index].mean()
+        batch[index, rng.integers(ARCHITECTURE.features.bands) :][: rng.integers(1, 7)] = batch[index].mean()
     # Slowed speech lacks the top bands, as does much compressed audio; that must not tell who it is.
     for index in np.flatnonzero(rng.random(len(batch)) < 0.3):
         batch[index, -rng.integers(1, 9) :] = batch[index].min()

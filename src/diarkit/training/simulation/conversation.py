@@ -9,12 +9,12 @@ import numpy as np
 from diarkit.algorithms import spans
 from diarkit.algorithms.spectra import INT16_SCALE
 from diarkit.arrays import Array, Spans
-from diarkit.training.augment import WARPS, Augmenter, gain
+from diarkit.training.simulation.augment import WARPS, Augmenter, gain
 from diarkit.training.voices import RATE, Clip, Voice
 
 MARGIN = RATE // 4  # kept around a phrase: breaths and lip noise belong to a conversation, but are not speech
 FADE = RATE // 50
-LEVEL_SPREAD = 4.0  # dB between talkers
+LEVEL_SPREAD = 4.0  # dB between speakers
 
 
 class Style(NamedTuple):
@@ -68,7 +68,7 @@ class _Talker:
 def simulate(voices: Sequence[Voice], seconds: float, style: Style, augmenter: Augmenter, warp: bool) -> Conversation:
     rng, size = augmenter.rng, round(seconds * RATE)
     speed = float(rng.choice(WARPS)) if warp else 1.0
-    talkers = [_Talker(voice, int(size * speed) + 2, rng) for voice in voices]
+    speakers = [_Talker(voice, int(size * speed) + 2, rng) for voice in voices]
     shares = rng.dirichlet(np.full(len(voices), 4.0))
 
     def other_than(talker: int) -> int:
@@ -78,16 +78,16 @@ def simulate(voices: Sequence[Voice], seconds: float, style: Style, augmenter: A
     time, current, waiting = int(RATE * rng.exponential(style.pause)), -1, list(rng.permutation(len(voices)))
     while time < size * speed:
         current = int(waiting.pop()) if waiting else other_than(current)  # Everyone gets a turn.
-        end = talkers[current].say(time, int(RATE * rng.lognormal(np.log(style.turn), 0.8)))
+        end = speakers[current].say(time, int(RATE * rng.lognormal(np.log(style.turn), 0.8)))
         if len(voices) > 1 and rng.random() < style.backchannel:
-            talkers[other_than(current)].say(int(rng.uniform(time, end)), int(RATE * rng.uniform(0.25, 0.9)))
+            speakers[other_than(current)].say(int(rng.uniform(time, end)), int(RATE * rng.uniform(0.25, 0.9)))
         if len(voices) > 1 and rng.random() < style.interruption:
             time = max(end - int(RATE * rng.exponential(0.7)), (time + end) // 2)
         else:
             time = end + int(RATE * rng.exponential(style.pause))
 
     room, mix, speech = augmenter.room(), np.zeros(size, np.float32), []
-    for talker in talkers:
+    for talker in speakers:
         own = spans.smooth((np.array(talker.spoken).reshape(-1, 2) / speed).astype(np.int64).clip(0, size), 0, 1)
         if len(own):  # `place` gives the whole track unit level; the speech should have it.
             level = np.sqrt(spans.lengths(own).sum() / size) * gain(rng.normal(0, LEVEL_SPREAD))

@@ -1,0 +1,111 @@
+"""The programs of training stages 7 to 10: the speaker network, the detector, x-vectors and their threshold."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from diarkit.algorithms import network
+from diarkit.algorithms.spectra import analyse
+from diarkit.arrays import Array
+from diarkit.config.settings import Settings
+from diarkit.errors import DiarkitError
+from diarkit.files.npz import read_arrays, write_arrays
+from diarkit.models.network_part import NAME, NetworkPart
+from diarkit.training.backend_programs import calibrated_backend, write_trials, write_vectors
+from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.simulation.utterances import (
+    LEAST_TRIAL_VOICE,
+    VOICES_A_SCENE,
+    augmenter_for,
+    round_of_turns,
+    scene_cast,
+)
+from diarkit.training.stage_files import read_decoded, read_keys, read_seconds
+from diarkit.training.voices import SAMPLES_PER_FRAME
+
+WINDOW, WINDOWS_A_TURN = 5 * ARCHITECTURE.frames_per_block, 6
+
+
+def _start_torch() -> None:
+    if not find_spec("torch"):
+        raise DiarkitError("the network needs torch: install the `train` extra")
+    import torch
+
+    torch.set_num_threads(1)
+
+
+def _read_weights(path: Path, last_layer: str = "detector.exit") -> dict[str, Array]:
+    weights = read_arrays(path)
+    if f"{last_layer}.weight" not in weights:
+        raise DiarkitError(f"{path}: lacks the layer '{last_layer}'")
+    return weights
+
+
+def train_network(decoded: Path, output: Path, *, settings: Settings, checkpoint: Path | None = None) -> None:
+    """Train the speaker network, for train_network.steps. It needs torch. Writes weights.npz."""
+    _start_torch()
+    from diarkit.training.network.layers import export
+    from diarkit.training.network.speaker_network import train_speaker_network
+
+    voices, noises = read_decoded(decoded)
+    checkpoint = checkpoint or output / "checkpoint.pt"
+    trained = train_speaker_network(list(voices.values()), noises, settings["train_network.steps"], checkpoint)
+    write_arrays(output / "weights.npz", export(trained))
+
+
+def add_detector(
+    weights: Path, decoded: Path, output: Path, *, settings: Settings, checkpoint: Path | None = None
+) -> None:
+    """Train the speech and overlap detector over the speaker network. It needs torch. Writes both to weights.npz."""
+    _start_torch()
+    from diarkit.training.network.detector import train_detector
+    from diarkit.training.network.layers import export
+
+    frozen, (voices, noises) = _read_weights(weights, "embedding"), read_decoded(decoded)
+    steps, checkpoint = settings["train_network.detector_steps"], checkpoint or output / "checkpoint.pt"
+    detector = train_detector(frozen, list(voices.values()), noises, steps, checkpoint)
+    write_arrays(output / "weights.npz", frozen | export(detector, "detector."))
+
+
+def _moments(samples: Array, weights: network.Weights) -> Array:
+    bank = ARCHITECTURE.features
+    return network.forward(analyse(samples, bank, bank.power), weights, ARCHITECTURE)[1]
+
+
+def extract_xvectors(weights: Path, decoded: Path, training: Path, speakers: Path, output: Path) -> None:
+    """Extract x-vectors of voices that share a simulated room, for `plda`. Writes 0.npz and so on, one a room."""
+    layers, clips, seconds = _read_weights(weights), read_decoded(decoded), read_seconds(training)
+    ample = [name for name in sorted(seconds) if seconds[name] >= LEAST_TRIAL_VOICE]
+    if len(ample) < VOICES_A_SCENE:
+        raise DiarkitError(f"{training}: a room needs {VOICES_A_SCENE} speakers with {LEAST_TRIAL_VOICE:g} s each")
+
+    def rooms() -> Iterator[tuple[list[str], Array]]:
+        for name in sorted(set(read_keys(speakers)).intersection(ample)):
+            augmenter = augmenter_for(name, clips.noises)
+            cast = [clips.voice(each) for each in scene_cast(name, ample, augmenter.rng)]
+            samples = round_of_turns(cast, WINDOWS_A_TURN * WINDOW * SAMPLES_PER_FRAME, augmenter)
+            starts = WINDOW * np.arange(len(cast) * WINDOWS_A_TURN)
+            windows = np.column_stack([starts, starts + WINDOW])
+            # Within a recording a speaker keeps one place and microphone, so here those count as part of the voice.
+            names = [f"{voice.name} beside {name}" for voice in cast for _ in range(WINDOWS_A_TURN)]
+            yield names, network.embed_spans(_moments(samples, layers), windows, layers, ARCHITECTURE)
+
+    write_vectors(rooms(), output)
+
+
+def xvector_trials(weights: Path, decoded: Path, held_out: Path, speakers: Path, output: Path) -> None:
+    """Extract x-vectors of held-out voices that share simulated rooms. Writes scenes.npz."""
+    layers = _read_weights(weights)
+
+    def embed(pieces: list[Array]) -> Array:
+        return network.embed(np.array([_moments(piece, layers).mean(axis=0) for piece in pieces]), layers)
+
+    write_trials(embed, decoded, held_out, speakers, output)
+
+
+def finish_network(weights: Path, whitening: Path, plda: Path, parts: list[Path], output: Path) -> None:
+    """Set the threshold on the scenes of `xvector-trials`. Writes model/network, summary.txt and scores.png."""
+    part = NetworkPart(ARCHITECTURE, _read_weights(weights), calibrated_backend(whitening, plda, parts, output))
+    part.save(output / "model" / NAME)

@@ -1,0 +1,1 @@
+"""Rooms, noise, music and conversations, made from the training voices."""
