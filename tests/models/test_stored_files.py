@@ -31,7 +31,7 @@ def test_archives_and_ranges(tmp_path):
     kaldiio.save_ark(str(tmp_path / "a b.ark"), {"m": MATRIX, "v": MATRIX[0].astype(float)})
     assert archive.read_archive(tmp_path / "a b.ark")["v"].tolist() == [0, 1, 2, 3]
     (tmp_path / "a.scp").write_text(f"m {tmp_path}/a b.ark:2[1:2,0:1]\n")
-    assert archive.read_index(tmp_path / "a.scp")["m"].load().tolist() == [[4, 5], [8, 9]]
+    assert archive.load(archive.read_index(tmp_path / "a.scp")["m"]).tolist() == [[4, 5], [8, 9]]
     (tmp_path / "text.ark").write_text("a  [ 0 0.5 ]\r\nb [\n 1 2\n 3 4 ]\n")
     assert {key: value.tolist() for key, value in archive.read_archive(tmp_path / "text.ark").items()} == {
         "a": [0, 0.5],
