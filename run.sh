@@ -86,4 +86,4 @@ if ((10#$stop_stage >= number)); then
   [[ ! -e $exp/09_scoring/scores.txt ]] || cat "$exp/09_scoring/scores.txt"
   echo "diarkit: result after $SECONDS s: $exp/$result" >&2
 fi
-diarkit_recipe failures "$exp" "$stop_stage"
+report_failures "$exp" "$stop_stage"

@@ -14,6 +14,12 @@ diarkit_recipe() {
   "$DIARKIT_PYTHON" -P -m diarkit.recipe "$@"
 }
 
+# report_failures EXP LAST_STAGE: lists the recordings that failed, and fails if there are any.
+report_failures() {
+  local tables=("$1"/*/failed)
+  [[ ! -e ${tables[0]} ]] || diarkit_recipe failures "$@"
+}
+
 # open_experiment EXP FIRST [OPTION]...
 # Records the options, if the steps before FIRST (a number or a script) are finished and fit them.
 open_experiment() {

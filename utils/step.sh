@@ -113,6 +113,6 @@ end_stage() {
 }
 
 leave() {
-  [[ $mode != alone ]] || diarkit_recipe failures "$exp" "$name"
+  [[ $mode != alone ]] || report_failures "$exp" "$name"
   exit 0
 }

@@ -1,22 +1,31 @@
 """One BLAS thread: float32 sums change with the number of threads, and more do not pay on matrices this small."""
 
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
 
+LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_is_limited = False
+
 
 def start_with_one_thread() -> None:
     """For our own programs, before NumPy loads. Idle threads would spin, and Accelerate can be limited no other way."""
-    os.environ.update(OPENBLAS_NUM_THREADS="1", VECLIB_MAXIMUM_THREADS="1")
+    global _is_limited
+    _is_limited = "numpy" not in sys.modules
+    os.environ.update(dict.fromkeys(LIMITS, "1"))
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Some builds of BLAS have one limit for the process, and others one for each calling thread."""
-    with _process_limit, _limit():
+    with ExitStack() as limits:
+        if not _is_limited:
+            limits.enter_context(_process_limit)
+            limits.enter_context(_limit())
         yield
 
 

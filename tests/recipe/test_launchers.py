@@ -7,10 +7,10 @@ import re
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
+from helpers import is_unlocked, wait_until
 
 from diarkit.errors import DiarkitError
 from diarkit.paths import RECIPE
@@ -67,13 +67,6 @@ def launch(launcher, *arguments):
 
 def output(log):
     return [line for line in Path(log).read_text().splitlines() if not line.startswith("#")]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 class InOwnFolder:
@@ -190,15 +183,6 @@ class TestLocal(AnyLauncher):
 def hear_ctrl_c():
     """A test run in a shell's background starts with SIGINT ignored."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-
-def is_unlocked(name):
-    with Path(name).open() as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-    return True
 
 
 def test_a_users_slurm_filters_reach_neither_squeue_nor_scancel(tmp_path, monkeypatch):

@@ -60,11 +60,11 @@ def test_a_copied_step_takes_its_originals_place_and_takes_settings(checkout):
     redone("run.sh", "--exp", "exp")
     original = (checkout / "exp/rttm").read_text()
     shutil.copy("steps/06_vb.sh", "steps/06_my_vb.sh")
-    assert redone("steps/06_my_vb.sh", "--set", "vb.stay=0", "exp") == ["06_my_vb"]
+    assert redone("steps/06_my_vb.sh", "--set", "vb.fb=500", "exp") == ["06_my_vb"]
     assert "07_plda: was made before a change" in refusal("steps/08_turns.sh", "exp", run=call)
     assert "02_speech: was made before" in refusal("steps/07_plda.sh", "--set", "speech.threshold=0.1", "exp", run=call)
     redone("steps/07_plda.sh", "exp"), redone("steps/08_turns.sh", "exp")
-    assert (checkout / "exp/rttm").read_text() == command("diarize", DEMO, "--set", "vb.stay=0").stdout != original
+    assert (checkout / "exp/rttm").read_text() == command("diarize", DEMO, "--set", "vb.fb=500").stdout != original
     assert redone("run.sh", "--exp", "exp") == ["07_plda", "08_turns", "09_scoring"]
     assert (checkout / "exp/rttm").read_text() == original
 

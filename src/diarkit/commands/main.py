@@ -5,6 +5,7 @@ example:
 """
 
 import argparse
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     start_with_one_thread()
+    gc.set_threshold(100_000)  # Tables are many small objects with no cycles; looking for some doubles their time.
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] == "run":  # The shell script parses its own options.
         with reporting_to_stderr():

@@ -33,7 +33,7 @@ def read_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 def composed(name: str) -> str:
     """macOS spells an accented letter as two characters, and keyboards as one. Ids use the one."""
-    return unicodedata.normalize("NFC", name)
+    return name if name.isascii() else unicodedata.normalize("NFC", name)
 
 
 def parse_seconds(field: str, place: str) -> float:

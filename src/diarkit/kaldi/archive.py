@@ -31,7 +31,7 @@ def load_rows(locations: Sequence[Location], place: str) -> Array:
     """One vector from each location. Those of one binary archive are gathered at once, since hours have 100,000."""
     file, first = locations[0].file, load(locations[0])
     if first.ndim == 1 and all(each.file == file and not each.ranges for each in locations):
-        header, offsets = _vector_header(len(first)), np.array([each.offset for each in locations])
+        header, offsets = _header(first.shape), np.array([each.offset for each in locations])
         content, size = np.memmap(file, np.uint8, "r"), len(header) + first.nbytes
         if offsets.max() + size <= len(content):
             entries = sliding_window_view(content, size)[offsets]
@@ -70,13 +70,16 @@ def append(ark: BinaryIO, key: str, matrix: Array) -> int:
     ark.write(f"{key} ".encode())
     offset = ark.tell()
     # Kaldi's only empty matrix is 0 x 0.
-    matio.write_array(ark, np.asarray(matrix if matrix.size else matrix.reshape((0,) * matrix.ndim), np.float32))
+    matrix = np.ascontiguousarray(matrix if matrix.size else matrix.reshape((0,) * matrix.ndim), "<f4")
+    ark.write(_header(matrix.shape))
+    ark.write(matrix.data)
+    return offset
     return offset
 
 
 def append_rows(ark: BinaryIO, keys: Sequence[str], rows: Array) -> list[int]:
     """Write each row as a vector, as Kaldi writes x-vectors, and return their offsets."""
-    header, offsets, position = _vector_header(rows.shape[1]), [], ark.tell()
+    header, offsets, position = _header(rows.shape[1:]), [], ark.tell()
     for key, row in zip(keys, np.asarray(rows, "<f4"), strict=True):
         name = f"{key} ".encode()
         offsets.append(position + len(name))
@@ -84,15 +87,17 @@ def append_rows(ark: BinaryIO, keys: Sequence[str], rows: Array) -> list[int]:
     return offsets
 
 
-def _vector_header(length: int) -> bytes:
-    return b"\0BFV " + struct.pack("<bi", 4, length)
+def _header(shape: Sequence[int]) -> bytes:
+    return (b"\0BFV ", b"\0BFM ")[len(shape) - 1] + b"".join(struct.pack("<bi", 4, size) for size in shape)
 
 
 def _read_object(file: BinaryIO, place: str) -> Array:
     start, head = file.tell(), file.read(16)
     file.seek(start)
     try:
-        if BINARY_FLOATS.match(head):
+        if head.startswith(b"\0BFM \4") and min(shape := struct.unpack_from("<xixi", head, 5)) > 0:
+            matrix = _read_floats(file, start + 15, shape)
+        elif BINARY_FLOATS.match(head):
             matrix = matio.read_matrix_or_vector(file)
             if matrix.ndim == 1 and len(matrix) != struct.unpack_from("<i", head, 6)[0]:
                 raise ValueError("kaldiio returns a cut vector without complaint")
@@ -105,6 +110,15 @@ def _read_object(file: BinaryIO, place: str) -> Array:
     if not np.isfinite(matrix).all():
         raise DiarkitError(f"{place}: holds values that are NaN or infinite")
     return matrix.astype(np.float32, copy=False)
+
+
+def _read_floats(file: BinaryIO, offset: int, shape: tuple[int, ...]) -> Array:
+    """Hours of features are worth a single copy, where kaldiio makes two."""
+    file.seek(offset)
+    matrix = np.empty(shape, "<f4")
+    if file.readinto(matrix.data.cast("B")) != matrix.nbytes:  # type: ignore[attr-defined]
+        raise ValueError("cut short")
+    return matrix
 
 
 def _read_text_object(file: BinaryIO) -> Array:

@@ -5,6 +5,7 @@ So each returns only its `front_end`, which makes its products when that pass en
 """
 
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,6 @@ import numpy as np
 from diarkit.algorithms import network
 from diarkit.algorithms.spectra import Filterbank, Framer
 from diarkit.arrays import FRAME_RATE, Array, keep_freed_memory
-from diarkit.audio.progress import decoding
-from diarkit.audio.reader import Resampler, open_audio
 from diarkit.config.kinds import SWITCH, Kind, Number, one_of
 from diarkit.config.settings import Settings
 from diarkit.errors import AudioError
@@ -88,6 +87,9 @@ def method_for(wanted: Collection[str], settings: Settings) -> Method:
 
 def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontEnd]) -> tuple[int, list[Products]]:
     """The length in frames, and the features of the mix or of each channel."""
+    from diarkit.audio.progress import decoding  # Every stage's program loads this module, and few need FFmpeg.
+    from diarkit.audio.reader import Resampler, open_audio
+
     keep_freed_memory()
     with open_audio(recording["audio"], settings["audio.track"]) as audio:
         if not settings["audio.speaker_per_channel"]:
@@ -96,7 +98,7 @@ def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontE
             count, blocks = audio.channels, (block for block in audio.blocks())
         else:
             raise AudioError(f"{audio.name}: has one channel, so its speakers cannot be told apart by channel")
-        extractors, samples = [_Extractor(audio.sample_rate, front_ends) for _ in range(count)], 0
+        extractors, samples = [_Extractor(partial(Resampler, audio.sample_rate), front_ends) for _ in range(count)], 0
         for block in decoding(blocks, audio):
             samples += len(block)
             for extractor, channel in zip(extractors, block.T, strict=True):
@@ -115,10 +117,11 @@ def _column_a_channel(channels: Sequence[Products]) -> Products:
 class _Extractor:
     """Gathers the features of one channel."""
 
-    def __init__(self, sample_rate: int, front_ends: Sequence[FrontEnd]) -> None:
+    def __init__(
+        self, resampler_to: Callable[[int], Callable[[Array | None], Array]], front_ends: Sequence[FrontEnd]
+    ) -> None:
         self.paths = [
-            (Resampler(sample_rate, bank.sample_rate), Framer(bank, per_frame), finish)
-            for bank, per_frame, finish in front_ends
+            (resampler_to(bank.sample_rate), Framer(bank, per_frame), finish) for bank, per_frame, finish in front_ends
         ]
 
     def push(self, samples: Array | None) -> None:

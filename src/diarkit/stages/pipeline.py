@@ -15,7 +15,7 @@ from diarkit.stages import (
     turn_making,
     vb_clustering,
 )
-from diarkit.stages.method import Method, Products, Stage
+from diarkit.stages.method import Method, Products
 from diarkit.stages.speaker_count import SETTLES_COUNT
 
 FEATURES, SPEECH, TURNS = feature_extraction.STAGE, speech_detection.STAGE, turn_making.STAGE

@@ -21,7 +21,9 @@ SECTIONS = {name.partition(".")[0] for name in KINDS}
 def load_settings(
     config: str | os.PathLike[str] | Settings = "default", overrides: Mapping[str, object] | None = None
 ) -> Settings:
-    values = dict(config) if isinstance(config, Settings) else _defaults() | _read_config(find_config(config))
+    values = dict(config) if isinstance(config, Settings) else _read_config(find_config(config))
+    if values.keys() != KINDS.keys():
+        values = _defaults() | values
     settings = Settings(values | {key: parse_value(key, value) for key, value in (overrides or {}).items()})
     for conflict in _conflicts(settings):
         raise DiarkitError(f"settings: {conflict}")
