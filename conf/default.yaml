@@ -17,7 +17,7 @@ mfcc: # Stage 1. 25 ms frames every 10 ms. An i-vector model works only with tho
   cepstra: 20
 
 speech: # Stage 2. Given speech regions override the method.
-  method: network # network | energy
+  method: network # network | energy | pretrained
   threshold: 0.65 # network: least probability of speech
   energy_threshold: 0.4 # energy: share of the way from the noise floor to the speech level
   depth: 35 # energy: dB below the speech level at which nothing is speech
@@ -64,6 +64,10 @@ turns: # Stage 8
   pause: 0.6 # A speaker's pauses this short belong to the turn, unless the speech regions are given.
   bridge: 0 # Join a speaker's turns across gaps this short, in any case.
   shortest: 0 # Then drop shorter turns.
+
+pretrained: # Each is an ONNX file, a folder with one, or a file on the Hugging Face hub. Only `pretrained` methods use them.
+  segmentation: hf://onnx-community/pyannote-segmentation-3.0@733a93b6473d019a773298e08cefa686894b1854/onnx/model.onnx
+  embedding: hf://csukuangfj/speaker-embedding-models@0743f301363dec56491a490f6d6cbc9d67f9a3bf/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx
 
 scoring: # Stage 9
   collar: 0.25 # left out on each side of a reference boundary

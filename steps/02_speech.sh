@@ -6,7 +6,7 @@
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
 
-inputs reco2num_frames activity.scp mfcc.scp oracle_segments
+inputs reco2num_frames activity.scp segmentation.scp mfcc.scp oracle_segments
 outputs segments overlap channel_turns.scp
 swappable segments
 uses speech
@@ -14,5 +14,5 @@ uses speech
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
   diarkit stage speech "${options[@]}" --reco2num-frames "$reco2num_frames" \
-  --activity "$activity" --mfcc "$mfcc" --oracle-segments "$oracle_segments" "$out"
+  --activity "$activity" --segmentation "$segmentation" --mfcc "$mfcc" --oracle-segments "$oracle_segments" "$out"
 end_stage

@@ -13,6 +13,7 @@ INT16_SCALE = 32768
 LOG_FLOOR = np.finfo(np.float32).eps
 PREEMPHASIS = 0.97
 LIFTER = 22
+SPEECH_LEVEL = 0.05  # RMS, of full scale
 BANDS_PER_GROUP = 16
 FRAMES_PER_BLOCK = 250  # small enough for the cache
 
@@ -124,3 +125,10 @@ def analyse(samples: Array, bank: Filterbank, transform: Callable[[Array], Array
     framer = Framer(bank, transform)
     framer.push(samples)
     return framer.finish()
+
+
+def log_filter_banks(samples: Array, bank: Filterbank, as_integers: bool) -> Array:
+    """Kaldi's, of the samples at a usual level, so that the floor does not depend on the recording's gain."""
+    levelled = samples * np.float32(SPEECH_LEVEL / max(samples.std(dtype=np.float64), 1e-12))
+    power = analyse(levelled, bank, bank.power)
+    return np.log(np.maximum(power if as_integers else power / np.float32(INT16_SCALE**2), LOG_FLOOR))

@@ -14,7 +14,7 @@ import numpy as np
 from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
 from diarkit.arrays import Array
-from diarkit.audio.reader import Audio, from_samples
+from diarkit.audio.reader import Audio, from_samples, rereadable
 from diarkit.audio.sources import to_id
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_speech
@@ -85,13 +85,13 @@ class Diarizer:
     def run(self, name: str, known: Products, settings: Settings) -> Result:
         """Take one recording from stage 0's products to its result."""
         products = dict(known)
-        with one_thread():
+        with one_thread(), rereadable(known["audio"]) as products["audio"]:
             for task in plan(settings):
                 started = time.perf_counter()
                 products |= task.run(products, self.model)
                 elapsed = time.perf_counter() - started
                 log.log(logging.INFO if elapsed > 2 else logging.DEBUG, "%s: %s took %.1f s", name, task.stage, elapsed)
-        result = result_of(name, products)
+        result = result_of(name, {**products, "audio": known["audio"]})
         warn_of_surprises(result, products, settings)
         return result
 

@@ -94,6 +94,39 @@ def resample(samples: Array, old_rate: int, new_rate: int) -> Array:
     return np.concatenate([resampler(samples), resampler(None)])
 
 
+@dataclass(frozen=True)
+class _Blocks:
+    """An array's blocks, as often as they are asked for."""
+
+    table: Array
+    scale: np.float32
+
+    def __iter__(self) -> Iterator[Array]:
+        for start in range(0, len(self.table), BLOCK):
+            yield self.table[start : start + BLOCK].astype(np.float32) * self.scale
+
+
+@dataclass(frozen=True)
+class Spool:
+    """What a stream gave, in a temporary file."""
+
+    name: str
+    file: IO[bytes]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@contextmanager
+def rereadable(source: Source | Audio) -> Iterator[Source | Audio | Spool]:
+    """The same audio in a form that can be opened many times."""
+    if not isinstance(source, Path | Pipe) or (isinstance(source, Path) and (source.is_file() or not source.exists())):
+        yield source
+        return
+    with _open_bytes(source) as file:
+        yield Spool(str(source), file)
+
+
 def from_samples(samples: Array, sample_rate: int) -> Audio:
     """Wrap an array of [samples], [samples, channels] or [channels, samples]."""
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
@@ -102,13 +135,13 @@ def from_samples(samples: Array, sample_rate: int) -> Audio:
     table = table.T if len(table) < table.shape[1] else table
     # A list of Python's integers comes as int64, but holds 16-bit values.
     scale = np.float32(1 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * (samples.itemsize % 8 or 2)))
-    blocks = (table[start : start + BLOCK].astype(np.float32) * scale for start in range(0, len(table), BLOCK))
+    blocks = _Blocks(table, scale)
     seconds = len(table) / max(sample_rate, 1)
     return Audio("samples", sample_rate, table.shape[1], blocks, seconds, seconds, usual_centre(table.shape[1]))
 
 
 @contextmanager
-def open_audio(source: Source | Audio, track: int | None = None) -> Iterator[Audio]:
+def open_audio(source: Source | Audio | Spool, track: int | None = None) -> Iterator[Audio]:
     """Open one audio track, counted from 1, or by default all that belong together, each as a channel."""
     if isinstance(source, Audio):
         if track and track > 1:
@@ -175,7 +208,10 @@ def count_seconds(source: Source) -> float:
 
 
 @contextmanager
-def _open_window(source: Source) -> Iterator[Window]:
+def _open_window(source: Source | Spool) -> Iterator[Window]:
+    if isinstance(source, Spool):
+        yield Window.whole(source.file, "stream")
+        return
     if not isinstance(source, ArchiveEntry):
         with _open_bytes(source) as file:
             yield Window.whole(file, str(source) if isinstance(source, Path) else "stream")

@@ -1,6 +1,7 @@
 """The kinds of value that a setting may take. Each turns text into a value, or says what is wrong with it."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from diarkit.errors import DiarkitError
@@ -37,6 +38,20 @@ class Choice(NamedTuple):
             choices, closest = ", ".join(self.values), nearest(text, self.values)
             raise DiarkitError(f"{name} cannot be {text!r}; the nearest of {choices} is '{closest}'")
         return self.values[text.lower()]
+
+
+class Text:
+    def parse(self, name: str, text: str) -> str:
+        return text
+
+
+class Place:
+    """A path, or an address such as `hf://...`. Paths become absolute, since a stored request outlives its folder."""
+
+    def parse(self, name: str, text: str) -> str:
+        if not text:
+            raise DiarkitError(f"{name} needs a file or a folder")
+        return text if "://" in text else str(Path(text).expanduser().absolute())
 
 
 def one_of(*values: object) -> Choice:

@@ -6,20 +6,21 @@ So each returns only its `front_end`, which makes its products when that pass en
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from diarkit.algorithms import network
-from diarkit.algorithms.spectra import Filterbank, Framer
+from diarkit.algorithms import network, powerset
+from diarkit.algorithms.spectra import Framer
 from diarkit.arrays import FRAME_RATE, Array, keep_freed_memory
-from diarkit.config.kinds import SWITCH, Kind, Number, one_of
+from diarkit.config.kinds import SWITCH, Kind, Number, Place, one_of
 from diarkit.config.settings import Settings
 from diarkit.errors import AudioError
 from diarkit.limits import MAX_CHANNELS
 from diarkit.models.ivector_part import mfcc_of
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
+from diarkit.models.pretrained import Segmentation
 from diarkit.stages.activity import logits_of, to_activity
 from diarkit.stages.method import Method, Products, Stage
 
@@ -31,15 +32,22 @@ AUDIO_SETTINGS: dict[str, Kind] = {
     "audio.track": CHANNEL,
     "audio.speaker_per_channel": SWITCH,
 }
+DETECTORS = ("activity", "segmentation")  # the products that hold logits of speech
 BANDS = Number(13, 64, whole=True)
 
 
-class FrontEnd(NamedTuple):
-    """How to cut one channel into frames, what to keep of each, and what to make of them all."""
+class Stream(Protocol):
+    """Takes a channel's samples in pieces, and ends with a matrix."""
 
-    bank: Filterbank
-    per_frame: Callable[[Array], Array]
-    finish: Callable[[Array], Products]
+    def push(self, samples: Array) -> None: ...
+
+    def finish(self) -> Array: ...
+
+
+class FrontEnd(NamedTuple):
+    sample_rate: int
+    start: Callable[[], Stream]  # for each channel
+    products: Callable[[Array], Products]
 
 
 @STAGE.method(
@@ -50,7 +58,9 @@ class FrontEnd(NamedTuple):
 )
 def mfcc(recording: Products, settings: Settings, model: Model) -> Products:
     bank = mfcc_of(settings)
-    return {"front_end": FrontEnd(bank, bank.cepstrum, lambda cepstra: {"mfcc": cepstra})}
+    return {
+        "front_end": FrontEnd(bank.sample_rate, partial(Framer, bank, bank.cepstrum), lambda cepstra: {"mfcc": cepstra})
+    }
 
 
 @STAGE.method("network", reads=["audio"], writes=["activity", "moments"], settings=AUDIO_SETTINGS, models=[NetworkPart])
@@ -61,7 +71,20 @@ def network_outputs(recording: Products, settings: Settings, model: Model) -> Pr
 
     part = model[NetworkPart]
     bank = part.architecture.features
-    return {"front_end": FrontEnd(bank, bank.power, finish)}
+    return {"front_end": FrontEnd(bank.sample_rate, partial(Framer, bank, bank.power), finish)}
+
+
+@STAGE.method(
+    "pretrained",
+    reads=["audio"],
+    writes=["segmentation"],
+    settings=AUDIO_SETTINGS | {Segmentation.setting: Place()},
+    models=[Segmentation],
+)
+def pretrained_activity(recording: Products, settings: Settings, model: Model) -> Products:
+    return {
+        "front_end": FrontEnd(powerset.SAMPLE_RATE, model[Segmentation].stream, lambda rows: {"segmentation": rows})
+    }
 
 
 def method_for(wanted: Collection[str], settings: Settings) -> Method:
@@ -79,7 +102,7 @@ def method_for(wanted: Collection[str], settings: Settings) -> Method:
     return Method(
         extract,
         reads=["audio"],
-        writes=["frames", *(["energy", *{"activity"}.intersection(made)] if by_channel else made)],
+        writes=["frames", *(["energy", *sorted(set(DETECTORS).intersection(made))] if by_channel else made)],
         settings=AUDIO_SETTINGS | {name: kind for method in methods for name, kind in method.settings.items()},
         models=[part for method in methods for part in method.models],
     )
@@ -107,10 +130,10 @@ def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontE
 
 
 def _column_a_channel(channels: Sequence[Products]) -> Products:
-    """Each channel's log energy and, from the network, its logits of speech."""
+    """Each channel's log energy and, from each detector, its logits of speech."""
     products = {"energy": np.column_stack([channel["mfcc"][:, 0] for channel in channels])}
-    if "activity" in channels[0]:
-        products["activity"] = np.column_stack([logits_of(channel["activity"], "speech") for channel in channels])
+    for name in set(DETECTORS).intersection(channels[0]):
+        products[name] = np.column_stack([logits_of(channel[name], "speech") for channel in channels])
     return products
 
 
@@ -120,18 +143,16 @@ class _Extractor:
     def __init__(
         self, resampler_to: Callable[[int], Callable[[Array | None], Array]], front_ends: Sequence[FrontEnd]
     ) -> None:
-        self.paths = [
-            (resampler_to(bank.sample_rate), Framer(bank, per_frame), finish) for bank, per_frame, finish in front_ends
-        ]
+        self.paths = [(resampler_to(rate), start(), products) for rate, start, products in front_ends]
 
     def push(self, samples: Array | None) -> None:
-        for resampler, framer, _ in self.paths:
-            framer.push(resampler(samples))
+        for resampler, stream, _ in self.paths:
+            stream.push(resampler(samples))
 
     def finish(self) -> Products:
         self.push(None)
         features: dict[str, Array] = {}
         while self.paths:  # Each one's frames are freed as soon as they have been used.
-            _, framer, finish = self.paths.pop()
-            features |= finish(framer.finish())
+            _, stream, products = self.paths.pop()
+            features |= products(stream.finish())
         return features

@@ -7,7 +7,7 @@ import numpy as np
 from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.speaker_clusters import Doubt, ForcedMerges, Similarity, SpeakerClusters, cosine_similarity
 from diarkit.arrays import Array
-from diarkit.config.kinds import LEVEL, SHARE, WEIGHT
+from diarkit.config.kinds import LEVEL, SHARE, WEIGHT, Place
 from diarkit.config.settings import Settings
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.models.model import Model
@@ -30,6 +30,7 @@ MERGING: dict[str, Any] = {
     "settings": {
         **SPEAKER_LIMITS,
         **USUAL_SPEECH,
+        "pretrained.embedding": Place(),
         "plda.centring": SHARE,
         "plda.threshold": LEVEL,
         "plda.doubt": WEIGHT,

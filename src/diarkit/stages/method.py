@@ -6,6 +6,7 @@ Methods pass named products for one recording, on a clock of 100 frames a second
     oracle_speech  regions that the user gave, in s   num_speakers   the count that the user gave
     mfcc           [frames, cepstra]                  energy         [frames, channels], for a speaker a channel
     activity       [steps, 2] speech, overlap logits  moments        [blocks, 2 x features] of the speaker network
+    segmentation   the same, from the pretrained model
     speech         spans                              overlap        spans
     segments       spans, each of one speaker         channel_turns  [n, 3] start, end and channel
     embeddings     an `Embeddings` of the segments    labels         a cluster a segment, from 0

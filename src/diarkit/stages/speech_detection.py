@@ -42,6 +42,17 @@ def by_network(recording: Products, settings: Settings, model: Model) -> Product
 
 
 @STAGE.method(
+    "pretrained",
+    reads=["frames", "segmentation"],
+    may_read=["oracle_speech", "energy"],
+    writes=REGIONS,
+    settings=SMOOTHING | {"speech.threshold": SHARE},
+)
+def by_pretrained_model(recording: Products, settings: Settings, model: Model) -> Products:
+    return by_network({**recording, "activity": recording["segmentation"]}, settings, model)
+
+
+@STAGE.method(
     "energy",
     reads=["frames", "mfcc"],
     may_read=["oracle_speech", "energy", "activity"],

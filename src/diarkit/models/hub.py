@@ -1,0 +1,104 @@
+"""Pretrained models' files: on this machine, or on the Hugging Face hub, from which each is fetched once."""
+
+import hashlib
+import importlib
+import logging
+import os
+import shlex
+import sys
+from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
+
+from diarkit.errors import DiarkitError
+from diarkit.paths import PACKAGE, RECIPE
+
+SCHEME = "hf://"
+
+log = logging.getLogger(__name__)
+
+
+class HubFile(NamedTuple):
+    repository: str
+    name: str
+    revision: str | None = None
+
+    @classmethod
+    def parse(cls, source: str) -> "HubFile":
+        """`hf://OWNER/NAME[@REVISION]/PATH`, as the hub's own tools write it."""
+        parts = source.removeprefix(SCHEME).split("/", 2)
+        if len(parts) < 3 or not all(parts):
+            raise DiarkitError(f"{source}: expected {SCHEME}OWNER/NAME@REVISION/FILE")
+        name, _, revision = parts[1].partition("@")
+        return cls(f"{parts[0]}/{name}", parts[2], revision or None)
+
+
+# The SHA-256 of the files that the defaults name.
+CHECKSUMS = {
+    HubFile(
+        "onnx-community/pyannote-segmentation-3.0", "onnx/model.onnx", "733a93b6473d019a773298e08cefa686894b1854"
+    ): "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+    HubFile(
+        "csukuangfj/speaker-embedding-models",
+        "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
+        "0743f301363dec56491a490f6d6cbc9d67f9a3bf",
+    ): "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
+}
+
+
+def library(name: str) -> ModuleType:
+    """Import a library of the extra `accurate`, with its telemetry off."""
+    os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        in_checkout = not RECIPE.is_relative_to(PACKAGE)
+        wanted = ["-e", f"{RECIPE}[accurate]"] if in_checkout else ["onnxruntime", "huggingface_hub"]
+        command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        raise DiarkitError(f"pretrained models need the extra `accurate`; run: {command}") from None
+
+
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def find_model(source: str, setting: str) -> Path:
+    """`source` is a file, a folder that holds one ONNX file, or a file on the hub."""
+    if source.startswith(SCHEME):
+        return _fetch(source, setting)
+    path = Path(source)
+    if not path.exists():
+        raise DiarkitError(f"{path}: no such file, for {setting}; a file on the hub starts with {SCHEME}")
+    files = sorted(path.rglob("[!.]*.onnx")) if path.is_dir() else [path]
+    if len(files) != 1:
+        raise DiarkitError(f"{path}: holds {len(files)} ONNX files; name one for {setting}")
+    return files[0]
+
+
+def _fetch(source: str, setting: str) -> Path:
+    hub, wanted = library("huggingface_hub"), HubFile.parse(source)
+
+    def is_sound(path: Path) -> bool:
+        return wanted not in CHECKSUMS or checksum(path) == CHECKSUMS[wanted]
+
+    try:
+        cached = hub.try_to_load_from_cache(wanted.repository, wanted.name, revision=wanted.revision)
+        if isinstance(cached, str) and is_sound(Path(cached)):
+            return Path(cached)
+        log.info("downloading %s", source)
+        for chatty in ("httpx", "huggingface_hub"):  # Their retries and requests would bury the one line that matters.
+            logging.getLogger(chatty).setLevel(logging.ERROR)
+        path = Path(
+            hub.hf_hub_download(
+                wanted.repository, wanted.name, revision=wanted.revision, force_download=isinstance(cached, str)
+            )
+        )
+    except Exception as error:  # The hub's errors and its HTTP client's share no other base.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise DiarkitError(
+            f"{source}: could not be downloaded ({cause}); get the file elsewhere, and --set {setting}=FILE"
+        ) from None
+    if not is_sound(path):
+        raise DiarkitError(f"{source}: the download is cut or altered, since its SHA-256 is wrong; try again")
+    return path

@@ -1,0 +1,95 @@
+"""Other people's models, as ONNX: one that finds speech and overlap, and one that describes a voice."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, Self
+
+import numpy as np
+
+from diarkit.algorithms import powerset
+from diarkit.algorithms.plda import unit_length
+from diarkit.algorithms.spectra import Filterbank, log_filter_banks
+from diarkit.arrays import Array
+from diarkit.errors import DiarkitError
+from diarkit.models.hub import checksum, find_model, library
+from diarkit.models.model import Model
+
+
+class OnnxModel:
+    """With one input and one output, whatever their names. ONNX is a graph of arithmetic, and runs no other code."""
+
+    setting: ClassVar[str]
+    expected: ClassVar[str]
+
+    def __init__(self, path: Path) -> None:
+        runtime, self.path = library("onnxruntime"), path
+        options = runtime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1  # as for BLAS
+        options.log_severity_level = 4  # Errors reach us as exceptions.
+        try:  # From bytes, so that the file cannot name others.
+            self.session = runtime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        except Exception:  # onnxruntime's errors share no other base.
+            raise DiarkitError(f"{path}: not an ONNX model, or cut short") from None
+        self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
+        try:
+            fits = len(self.session.get_inputs()) == 1 and self.passes_a_trial()
+        except Exception:
+            fits = False
+        if not fits:
+            raise DiarkitError(f"{path}: is the wrong kind of model for {self.setting}, which takes {self.expected}")
+
+    @classmethod
+    def files(cls, model: Model) -> list[Path]:
+        library("onnxruntime")  # before any download
+        return [find_model(model.settings[cls.setting], cls.setting)]
+
+    @classmethod
+    def load(cls, model: Model) -> Self:
+        return cls(*cls.files(model))
+
+    def passes_a_trial(self) -> bool:
+        raise NotImplementedError
+
+    def run(self, example: Array) -> Array:
+        return self.session.run(None, {self.session.get_inputs()[0].name: example[None].astype(np.float32)})[0][0]
+
+
+class Segmentation(OnnxModel):
+    setting, expected = "pretrained.segmentation", "pyannote's segmentation: samples in, 7 classes a frame out"
+
+    def passes_a_trial(self) -> bool:
+        return self.run(np.zeros((1, powerset.SAMPLE_RATE))).shape == (powerset.frames_in(powerset.SAMPLE_RATE), 7)
+
+    def stream(self) -> powerset.Segmenter:
+        return powerset.Segmenter(lambda window: self.run(window[None]))
+
+    def activity(self, blocks: Iterable[Array]) -> Array:
+        """From blocks of 16 kHz samples to rows of 40 ms with the logits of speech and of overlap."""
+        segmenter = self.stream()
+        for block in blocks:
+            segmenter.push(block)
+        return segmenter.finish()
+
+
+class SpeakerEmbedding(OnnxModel):
+    """3D-Speaker's and WeSpeaker's exports. The metadata, where there is any, is sherpa-onnx's."""
+
+    setting, expected = "pretrained.embedding", "a speaker embedding: Kaldi filter banks in, one vector out"
+
+    @cached_property
+    def bank(self) -> Filterbank:
+        rate, bands = int(self.metadata.get("sample_rate", 16000)), self.session.get_inputs()[0].shape[2]
+        return Filterbank(rate, rate // 40, rate // 100, bands if isinstance(bands, int) else 80, 20, rate / 2)
+
+    @cached_property
+    def identity(self) -> str:
+        return f"onnx:{checksum(self.path)[:16]}"
+
+    def passes_a_trial(self) -> bool:
+        vector = self.embed(np.random.default_rng(0).normal(size=self.bank.sample_rate // 4).astype(np.float32))
+        return vector.ndim == 1 and len(vector) > 1 and bool(np.isfinite(vector).all())
+
+    def embed(self, samples: Array) -> Array:
+        features = log_filter_banks(samples, self.bank, as_integers=self.metadata.get("normalize_samples") == "0")
+        return unit_length(self.run(features - features.mean(axis=0)))
