@@ -8,7 +8,7 @@
 #   --stop-stage M        stop after stage M
 #   --nj J                parallel jobs (default: the number of cores)
 #   --cmd CMD             the job launcher, such as "utils/slurm.sh --mem 2G"
-#   --config C            a YAML file or a preset: default, bic, bic_plda, bic_vb_plda
+#   --config C            a YAML file or a preset: default, accurate, bic, bic_plda, bic_vb_plda
 #   --noise DIR           with --train: noise and music to augment with
 #   --model, --speech, --channel, --track, --speaker-per-channel, --num-speakers, --min-speakers,
 #   --max-speakers, --format, --set: as in `diarkit diarize --help`

@@ -4,6 +4,6 @@ changes: {method: bic, penalty: 1.2}
 bic: {method: hac, mean_duration: 18}
 embeddings: {method: ivector}
 vb: {start: "off"}
-plda: {method: hac, threshold: 4, doubt: 6, crowd: 0, turn_taking: 0}
+plda: {method: hac, threshold: 4, doubt: 6}
 turns: {pause: 0}
 train_network: {enabled: false}

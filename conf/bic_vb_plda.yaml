@@ -1,9 +1,10 @@
 # The paper's system: BIC clustering, VB from a cosine start, then PLDA clustering.
+speakers: {usual_speech: 300} # The paper's calls last five minutes, and so are one window.
 speech: {method: energy, shortest_pause: 0.5}
 changes: {method: bic, penalty: 1.2}
 bic: {method: hac, clusters: 10}
 embeddings: {method: ivector}
 vb: {start: cosine, centring: 0, fa: 0.1, fb: 2, stay: 0, iterations: 5}
-plda: {method: hac, threshold: 4, doubt: 4, crowd: 0, turn_taking: 0}
+plda: {method: hac, threshold: 4, doubt: 4}
 turns: {pause: 0}
 train_network: {enabled: false}

@@ -9,7 +9,7 @@ audio:
 speakers:
   min: 1 # A data directory's reco2num_spk overrides this and the maximum.
   max: 64
-  usual_speech: 240 # With more speech than this, stages 6 and 7 scale the evidence down to it.
+  usual_speech: 180 # Stage 6 clusters windows of at most this much speech, and stage 7 joins their clusters.
 
 mfcc: # Stage 1. 25 ms frames every 10 ms. An i-vector model works only with those that it was trained on.
   sample_rate: 8000
@@ -44,21 +44,18 @@ embeddings: # Stage 5
 
 vb: # Stage 6
   start: ward # ward | cosine (to the BIC clusters) | random | off
-  clusters: 12 # ward, and random with no BIC clusters: speakers to start from; more in long recordings
+  clusters: 16 # ward, and random with no BIC clusters: speakers to start from in each window
   centring: 1 # share of the recording's mean that is removed, as being its channel
   fa: 1 # weight of the evidence; below 1 for i-vectors, whose frames are not independent
-  fb: 8 # cost of a speaker; lower leaves more for stage 7
+  fb: 5 # cost of a speaker; lower leaves more for stage 7
   stay: 0.9 # the HMM's chance of keeping the speaker; 0 is no HMM
   iterations: 8 # at most
-  stranger: 0.5 # xvector: a stretch with a lower cosine to every speaker goes to stage 7 as a new one; -1 is never
 
-plda: # Stage 7. Clusters merge while their score, corrected by the last three settings, is above the threshold.
-  method: cosine # hac (calibrated PLDA log-odds) | cosine (times 10; always so for outside embeddings) | off
-  centring: 0.14 # cosine: weight of the cosine about the recording's mean, beside the plain one
-  threshold: 2 # the sensitivity: higher finds more speakers
-  doubt: 5 # Short clusters are rarely people of their own; lower keeps those who say little.
-  crowd: 3 # Among many people, some two are alike by chance.
-  turn_taking: 2.25 # Clusters that answer each other are rarely one person.
+plda: # Stage 7. The two clusters that are likeliest to be one person are merged, while their log-odds are above 0.
+  method: scorer # scorer (by stage 5's embeddings) | pretrained (by pretrained.embedding) | hac (the paper's PLDA) | off
+  threshold: 2 # Higher finds more speakers. Each 1 above 2 (for hac, above 0) takes 1 from the log-odds.
+  doubt: 5 # Lower keeps more people who say little. Each 1 above 5 (hac: 0) adds sqrt(1/t1 + 1/t2), for t seconds.
+  scorer: model # The scorer's weights: those that come with the embedding model, or a line that `diarkit tune` wrote.
 
 turns: # Stage 8
   pause: 0.6 # A speaker's pauses this short belong to the turn, unless the speech regions are given.
@@ -68,6 +65,7 @@ turns: # Stage 8
 pretrained: # Each is an ONNX file, a folder with one, or a file on the Hugging Face hub. Only `pretrained` methods use them.
   segmentation: hf://onnx-community/pyannote-segmentation-3.0@733a93b6473d019a773298e08cefa686894b1854/onnx/model.onnx
   embedding: hf://csukuangfj/speaker-embedding-models@0743f301363dec56491a490f6d6cbc9d67f9a3bf/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx
+  sample: 8 # how much of each cluster is embedded
 
 scoring: # Stage 9
   collar: 0.25 # left out on each side of a reference boundary

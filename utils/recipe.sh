@@ -14,6 +14,11 @@ diarkit_recipe() {
   "$DIARKIT_PYTHON" -P -m diarkit.recipe "$@"
 }
 
+# This also fetches any pretrained model, so that no job has to.
+configure() {
+  "$DIARKIT_PYTHON" -P -m diarkit.commands.programs.configure "$@"
+}
+
 # report_failures EXP LAST_STAGE: lists the recordings that failed, and fails if there are any.
 report_failures() {
   local tables=("$1"/*/failed)
@@ -23,13 +28,19 @@ report_failures() {
 # open_experiment EXP FIRST [OPTION]...
 # Records the options, if the steps before FIRST (a number or a script) are finished and fit them.
 open_experiment() {
-  local exp=$1 kept script
+  local exp=$1 is_ours='' kept script
   require_number --nj "$nj" 1
   # shellcheck source=path.sh
   . "$recipe/path.sh"
   # Python takes the lock on descriptor 9. It ends with the last process that inherited it, however that ends.
   mkdir -p -- "$exp" && exec 9>>"$exp/.lock"
-  kept=$("$DIARKIT_PYTHON" -P -m diarkit.commands.programs.configure "$@")
+  [[ ! ${DIARKIT_PYTHON%/*} -ef $recipe/.venv/bin ]] || is_ours=1
+  kept=$(DIARKIT_MAY_INSTALL=$is_ours configure "$@") || {
+    (($? == 3)) || exit 1
+    echo "diarkit: installing the extra \`accurate\` into $recipe/.venv" >&2
+    "$DIARKIT_PYTHON" -m pip install --quiet --editable "${recipe}[accurate]" >&2 || die "could not install it"
+    kept=$(configure "$@")
+  }
   while IFS= read -r script; do
     [[ -z $script ]] || DIARKIT_RUN=check bash "$script" "$exp" </dev/null
   done <<<"$kept"

@@ -19,6 +19,10 @@ class AudioError(DiarkitError):
     """One recording cannot be read. The others can go on."""
 
 
+class MissingExtraError(DiarkitError):
+    """The extra `accurate` is not installed."""
+
+
 def describe(error: DiarkitError | OSError) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"

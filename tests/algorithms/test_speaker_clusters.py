@@ -1,19 +1,81 @@
-"""Clusters that are compared by their speaker vectors."""
+"""Merging by a score, against plain versions, and under a known count."""
 
-from itertools import pairwise
+from itertools import combinations
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from diarkit.algorithms.speaker_clusters import TurnTaking
+from diarkit.algorithms import spans
+from diarkit.algorithms.evidence import Evidence
+from diarkit.algorithms.plda import unit_length
+from diarkit.algorithms.sampling import sample_of
+from diarkit.algorithms.scorer import Scorer, Voices
+from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters, merge_speakers, speakers_after
+
+SCORER = Scorer({"bias": -12, "cosine": 20, "shortness": 1})
 
 
-def test_turn_taking_after_merges_equals_a_fresh_count(rng):
-    labels = rng.integers(6, size=200)
-    merged = TurnTaking(1, np.eye(6)[labels].T)
-    for kept, gone in [(1, 4), (0, 1)]:
-        merged.merge(kept, gone)
-        labels[labels == gone] = kept
-    changes = [{before, after} for before, after in pairwise(labels) if before != after]
-    quieter = min(sum(label in change for change in changes) for label in (0, 2))
-    assert merged(0, 2) == pytest.approx((changes.count({0, 2}) + 1) / (quieter + 2))
+def speakers_of(vectors, seconds, fewest=1, most=64):
+    seconds = np.array(seconds, float)
+    evidence = Evidence(seconds[:, None], seconds[:, None] * unit_length(np.array(vectors, float)))
+    clusters = SpeakerClusters(Description(evidence, seconds, seconds[:, None], unit_length), SCORER)
+    return speakers_after(merge_speakers(clusters, fewest, most), len(seconds))
+
+
+def partition(labels):
+    return {frozenset(np.flatnonzero(labels == label).tolist()) for label in labels}
+
+
+def test_the_terms_by_hand():
+    left, right = (
+        Voices(np.array([v]), np.array([t]), np.array([s])) for v, t, s in (([3.0, 0], 90, 0.5), ([0.0, 4], 10, 0.04))
+    )
+    scorer = Scorer(dict.fromkeys(["bias", "cosine", "distance", "shortness", "prominence"], 1))
+    np.testing.assert_allclose(scorer.terms(left, right), [[1, 0, 5, np.log(2), 0.2]])
+
+
+@given(st.integers(0, 999))
+def test_merging_equals_a_plain_search(seed):
+    rng = np.random.default_rng(seed)
+    vectors, seconds = unit_length(rng.normal(size=(9, 4))), rng.uniform(1, 40, 9)
+
+    def voice(group):
+        return Voices(unit_length(seconds[group] @ vectors[group])[None], seconds[group].sum()[None], np.ones(1))
+
+    groups = [[index] for index in range(9)]
+    while len(groups) > 1:
+        score, one, other = max((SCORER(voice(a), voice(b))[0], a, b) for a, b in combinations(groups, 2))
+        if score < 0:
+            break
+        groups = [*(group for group in groups if group not in (one, other)), one + other]
+    assert partition(speakers_of(vectors, seconds)) == set(map(frozenset, groups))
+
+
+@given(st.integers(0, 999), st.integers(1, 12))
+def test_any_count_is_met(seed, count):
+    rng = np.random.default_rng(seed)
+    assert speakers_of(rng.normal(size=(9, 3)), rng.uniform(0.1, 99, 9), count, count).max() + 1 == min(count, 9)
+
+
+def test_a_known_count_finds_brief_guests_and_leaves_the_main_speaker_whole():
+    moods = [[1, 0.3, 0, 0, 0], [1, -0.3, 0, 0, 0], [1, 0, 0, 0, 0]]
+    others = [[0, 0, 1, 0, 0], [0.7, 0, 0, 0.7, 0], [0.7, 0, 0, 0, 0.7]]
+    seconds = [100, 100, 100, 150, 3, 3]
+    assert speakers_of(moods + others, seconds).max() == 1
+    assert partition(speakers_of(moods + others, seconds, 4, 4)) == set(map(frozenset, [(0, 1, 2), (3,), (4,), (5,)]))
+
+
+def test_a_known_count_parts_two_similar_people_and_not_a_cough():
+    vectors, seconds = [[1, 0.48, 0], [1, -0.48, 0], [1, 0.48, 0.9]], [100, 100, 1]
+    assert speakers_of(vectors, seconds).max() == 0
+    assert partition(speakers_of(vectors, seconds, 2, 2)) == {frozenset([0, 2]), frozenset([1])}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_sample_is_the_clusters_own_speech_without_overlap(seed):
+    rng = np.random.default_rng(seed)
+    own, overlap = (np.cumsum(rng.integers(40, longest, 12)).reshape(-1, 2) for longest in (900, 300))
+    sample, clean = sample_of(own, overlap, 800), spans.to_mask(own, 12000) & ~spans.to_mask(overlap, 12000)
+    assert clean[spans.frames_of(sample)].all() and min(800, clean.sum()) - 90 < spans.lengths(sample).sum() <= 800

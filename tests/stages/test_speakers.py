@@ -6,6 +6,7 @@ from conftest import PRESETS
 
 import diarkit
 from diarkit.models.embeddings import UNKNOWN_EMBEDDER, Embeddings
+from diarkit.models.model import Model
 from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import load_settings
 
@@ -75,8 +76,8 @@ def test_an_uncounted_announcer_does_not_force_two_similar_people_together():
     embeddings = Embeddings(voices[labels], UNKNOWN_EMBEDDER)
     recording = {"segments": segments, "embeddings": embeddings, "labels": labels, "num_speakers": 2}
     merging = next(task for task in plan(load_settings()) if task.stage == "07_plda")
-    merged = merging.run(recording, model=None)["labels"]
-    assert merged.tolist() == np.repeat([0, *[0, 1] * 10], 10).tolist()
+    merged = merging.run(recording, Model(None, load_settings()))["labels"]
+    assert len(set(merged)) == 2 and (merged[10:] == merged[10]).tolist() == (labels[10:] == 0).tolist()
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 14])

@@ -1,111 +1,121 @@
-"""Clusters that are compared by their speaker vectors, which are extracted anew after every merge."""
+"""Merging clusters into speakers, by the log-odds that two are one person."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.evidence import Evidence
-from diarkit.algorithms.plda import unit_length
+from diarkit.algorithms.scorer import Voices
 from diarkit.arrays import Array
 
-# Of vectors, row by row, given the seconds of speech behind each.
-Similarity = Callable[[Array, Array, Array, Array], Array]
+Score = Callable[[Voices, Voices], Array]
 
-A_FAIR_HEARING = 20  # seconds that count in full, however long the recording
-COSINE_SCALE = 10  # It brings cosines near the range of log-odds, so that one kind of threshold serves both.
+AT_ONCE = 256
 
 
-def cosine_similarity(evidence: Evidence, centring: float) -> Similarity:
-    """A blend of two cosines: how alike the voices are, and whether they lie on one side of the recording's mean."""
-    mean = evidence.overall_vector()
+class Description(NamedTuple):
+    """Of a recording's clusters, a row each. All of it adds up when clusters merge."""
 
-    def cosine(left: Array, right: Array) -> Array:
-        return (unit_length(left) * unit_length(right)).sum(axis=-1)
-
-    def similarity(left: Array, right: Array, left_seconds: Array, right_seconds: Array) -> Array:
-        return COSINE_SCALE * ((1 - centring) * cosine(left, right) + centring * cosine(left - mean, right - mean))
-
-    return similarity
+    evidence: Evidence
+    seconds: Array
+    by_window: Array  # [clusters, windows]: seconds of talk
+    to_vectors: Callable[[Array], Array]  # from the evidence's speaker vectors to those that are scored
 
 
-class Doubt(NamedTuple):
-    """A bonus for merging short clusters. In a recording `excess` times the usual length, short is relative."""
+class Merge(NamedTuple):
+    """Each side is named by its longest cluster. The second is the shorter side."""
 
-    weight: float
-    excess: float
-
-    def __call__(self, left_seconds: Array, right_seconds: Array) -> Array:
-        left, right = (
-            np.maximum(own / self.excess, own.clip(max=A_FAIR_HEARING)) for own in (left_seconds, right_seconds)
-        )
-        return self.weight * np.sqrt(1 / left + 1 / right)
-
-
-class TurnTaking:
-    """A cost for merging clusters that answer each other: people do, but one person's moods or microphones do not."""
-
-    def __init__(self, weight: float, members: Array) -> None:
-        following = members[:, :-1] @ members[:, 1:].T
-        self.weight, self.changes = weight, following + following.T
-        np.fill_diagonal(self.changes, 0)
-
-    def __call__(self, left: Array, right: Array) -> Array:
-        """By the share of the quieter cluster's changes that lead to or from the other; a half if there are none."""
-        totals = self.changes.sum(axis=1)
-        return self.weight * (self.changes[left, right] + 1) / (np.minimum(totals[left], totals[right]) + 2)
-
-    def merge(self, kept: int, gone: int) -> None:
-        for lines in (self.changes, self.changes.T):
-            lines[kept] += lines[gone]
-            lines[gone] = 0
-        self.changes[kept, kept] = 0
+    first: int
+    second: int
+    score: float
+    seconds: float  # of the shorter side
 
 
 class SpeakerClusters:
-    """For `agglomerate`. `members` is [clusters, segments]."""
+    """For `agglomerate`. A cluster's vector is made anew after every merge."""
 
-    def __init__(
-        self,
-        evidence: Evidence,
-        members: Array,
-        seconds: Array,
-        similarity: Similarity,
-        doubt: Doubt,
-        turn_taking: float,
-    ) -> None:
-        self.evidence, self.similarity, self.doubt = evidence, similarity, doubt
-        self.turn_taking = TurnTaking(turn_taking, members)
-        self.counts, self.rho, self.seconds = members @ evidence.counts, members @ evidence.rho, members @ seconds
-        self.vectors = evidence.speaker_vectors(self.counts, self.rho)
+    def __init__(self, description: Description, score: Score) -> None:
+        self.description, self.score, evidence = description, score, description.evidence
+        self.sums = [column.copy() for column in (evidence.counts, evidence.rho, *description[1:3])]
+        self.window_totals = description.by_window.sum(axis=0).clip(1e-6)
+        self.names = np.arange(len(description.seconds))
+        self.voices, self.alive = self._voices(self.names), np.ones(len(self.names), bool)
+        self.merges: list[Merge] = []
 
     def costs(self, left: Array, right: Array) -> Array:
-        seconds = self.seconds[left], self.seconds[right]
-        similarity = self.similarity(self.vectors[left], self.vectors[right], *seconds)
-        return self.turn_taking(left, right) - similarity - self.doubt(*seconds)
+        return -self.score(self.voices.take(left), self.voices.take(right))
 
     def merge(self, kept: int, gone: int, cost: float) -> None:
-        for statistic in (self.counts, self.rho, self.seconds):
-            statistic[kept] += statistic[gone]
-            statistic[gone] = 0
-        self.turn_taking.merge(kept, gone)
-        self.vectors[kept] = self.evidence.speaker_vectors(self.counts[[kept]], self.rho[[kept]])[0]
+        self.merges.append(self.pair(kept, gone))
+        self.names[kept], self.alive[gone] = self.merges[-1].first, False
+        for column in self.sums:
+            column[kept] += column[gone]
+        for column, value in zip(self.voices, self._voices(np.array([kept])), strict=True):
+            column[kept] = value[0]
 
-    def entropy(self) -> float:
-        """Of the shares of talk: the logarithm of the effective number of speakers."""
-        shares = self.seconds[self.seconds > 0] / self.seconds.sum()
-        return float(-shares @ np.log(shares))
+    def pair(self, one: int, other: int) -> Merge:
+        longer, shorter = sorted((one, other), key=lambda row: -self.voices.seconds[row])
+        score = -self.costs(np.array([one]), np.array([other]))[0]
+        return Merge(
+            int(self.names[longer]), int(self.names[shorter]), float(score), float(self.voices.seconds[shorter])
+        )
+
+    def closest_pair(self) -> Merge | None:
+        rows = np.flatnonzero(self.alive)
+        left, right = rows[np.array(np.triu_indices(len(rows), 1))]
+        return self.pair(left[best := self.costs(left, right).argmin()], right[best]) if len(left) else None
+
+    def _voices(self, rows: Array) -> Voices:
+        counts, rho, seconds, by_window = (column[rows] for column in self.sums)
+        vectors = self.description.to_vectors(self.description.evidence.speaker_vectors(counts, rho))
+        return Voices(vectors, seconds, (by_window**2 / self.window_totals).sum(axis=1) / by_window.sum(axis=1))
 
 
-class ForcedMerges:
-    """For `agglomerate`, when different people must share a name: a merge costs the more, the more speech it spoils.
+class _ForcedMerges:
+    """When different people must share a name, a merge costs the more, the more speech it spoils.
 
-    By likeness alone, an announcer who was not counted would keep a place, and the two main speakers would share one.
+    By likeness alone, an announcer who was not counted would stay a speaker, and the two main speakers would be merged.
     """
 
-    def __init__(self, clusters: SpeakerClusters, threshold: float) -> None:
-        self.clusters, self.threshold, self.merge = clusters, threshold, clusters.merge
+    def __init__(self, clusters: SpeakerClusters) -> None:
+        self.clusters, self.rows = clusters, np.flatnonzero(clusters.alive)
 
     def costs(self, left: Array, right: Array) -> Array:
-        seconds = self.clusters.seconds
-        return (self.clusters.costs(left, right) + self.threshold) / np.sqrt(1 / seconds[left] + 1 / seconds[right])
+        seconds, left, right = self.clusters.voices.seconds, self.rows[left], self.rows[right]
+        return self.clusters.costs(left, right) / np.sqrt(1 / seconds[left] + 1 / seconds[right])
+
+    def merge(self, kept: int, gone: int, cost: float) -> None:
+        self.clusters.merge(self.rows[kept], self.rows[gone], cost)
+
+
+def merge_speakers(clusters: SpeakerClusters, fewest: int, most: int) -> list[Merge]:
+    """Merge while the best pair scores above 0, then do the least harm that meets the limits on the count."""
+    size = len(clusters.alive)
+    agglomerate(clusters, size, lambda _, cost: cost > 0, AT_ONCE)
+    if (found := int(clusters.alive.sum())) > most:
+        agglomerate(_ForcedMerges(clusters), found, lambda left, _: left <= most, AT_ONCE)
+    return _without_doubtful(clusters.merges, min(fewest, size) - found) if found < fewest else clusters.merges
+
+
+def speakers_after(merges: list[Merge], size: int) -> Array:
+    """Each cluster's speaker, from 0."""
+    parents = np.arange(size)
+    for merge in merges:
+        parents[merge.second] = merge.first
+    while (parents != parents[parents]).any():
+        parents = parents[parents]
+    return np.unique(parents, return_inverse=True)[1]
+
+
+def _without_doubtful(merges: list[Merge], count: int) -> list[Merge]:
+    """Undo `count` merges. A long cluster is split off only if the count makes it likely to be someone else.
+
+    The count is a prior: it lowers all scores until that many merges are expected to be wrong.
+    """
+    scores, seconds = (np.array([merge[field] for merge in merges]) for field in (2, 3))
+    shifts = np.linspace(scores.min(initial=0) - 10, scores.max(initial=0) + 10, 400)
+    expected_wrong = (1 + np.tanh((shifts[:, None] - scores) / 2)).sum(axis=1) / 2
+    harm = (scores - np.interp(count, expected_wrong, shifts)) * np.sqrt(seconds)
+    return [merges[index] for index in sorted(np.argsort(harm, kind="stable")[count:].tolist())]

@@ -1,5 +1,6 @@
 """Many recordings, on several cores."""
 
+import logging
 import os
 import signal
 import sys
@@ -15,7 +16,9 @@ from diarkit.audio.sources import Pipe
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus
 from diarkit.errors import AudioError, DiarkitError, log_to_stderr
+from diarkit.models.model import Model
 from diarkit.stages.method import Products
+from diarkit.stages.pipeline import plan
 
 MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
 
@@ -29,11 +32,19 @@ def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: in
         yield from map(_diarize, *work)
         return
 
+    for part in (part for task in plan(settings) for part in task.method.models):
+        part.files(Model(model, settings))  # One download, not one a worker.
+
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
     # Forking saves each worker the imports, but it is safe only on Linux.
-    pool = ProcessPoolExecutor(jobs, get_context("fork" if sys.platform == "linux" else "spawn"), _start_worker)
+    pool = ProcessPoolExecutor(
+        jobs,
+        get_context("fork" if sys.platform == "linux" else "spawn"),
+        _start_worker,
+        (logging.getLogger("diarkit").level,),
+    )
     try:
         yield from pool.map(_diarize, *work)
     except BrokenProcessPool:
@@ -42,10 +53,11 @@ def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: in
         pool.shutdown(cancel_futures=True)
 
 
-def _start_worker() -> None:
+def _start_worker(log_level: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends a worker without a traceback.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     log_to_stderr()
+    logging.getLogger("diarkit").setLevel(log_level)
 
 
 def _end_with_parent() -> None:

@@ -84,9 +84,11 @@ class Diarizer:
 
     def run(self, name: str, known: Products, settings: Settings) -> Result:
         """Take one recording from stage 0's products to its result."""
-        products = dict(known)
+        products, tasks = {**known, "name": name}, plan(settings)
+        for part in (part for task in tasks for part in task.method.models):
+            self.model[part]  # A model that cannot be had should say so before an hour of audio is read.
         with one_thread(), rereadable(known["audio"]) as products["audio"]:
-            for task in plan(settings):
+            for task in tasks:
                 started = time.perf_counter()
                 products |= task.run(products, self.model)
                 elapsed = time.perf_counter() - started

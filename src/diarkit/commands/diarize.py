@@ -31,6 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_format_option(parser)
     add_system_options(parser)
     parser.add_argument(
+        "-v", "--verbose", action="store_true", help="log the merges of clusters, and each stage's time"
+    )
+    parser.add_argument(
         "--nj", type=int, default=available_cores(), metavar="J", help="files at a time (default: cores)"
     )
 
@@ -38,6 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     if arguments.nj < 1:
         raise DiarkitError(f"--nj takes a whole number from 1 up, not {arguments.nj}")
+    if arguments.verbose:
+        logging.getLogger("diarkit").setLevel(logging.DEBUG)
     settings, output = settings_from(arguments), arguments.output
     corpus = Corpus(name_sources(arguments.audio, Path(output) if output else None))
     if arguments.speech:

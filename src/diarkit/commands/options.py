@@ -11,7 +11,10 @@ from diarkit.stages.presets import audio_overrides, count_overrides, load_settin
 
 def add_config_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--config", default="default", metavar="C", help="a YAML file or a preset: default, bic, bic_plda, bic_vb_plda"
+        "--config",
+        default="default",
+        metavar="C",
+        help="a YAML file or a preset: default, accurate, bic, bic_plda, bic_vb_plda",
     )
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
 

@@ -40,11 +40,6 @@ class Choice(NamedTuple):
         return self.values[text.lower()]
 
 
-class Text:
-    def parse(self, name: str, text: str) -> str:
-        return text
-
-
 class Place:
     """A path, or an address such as `hf://...`. Paths become absolute, since a stored request outlives its folder."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from diarkit.algorithms.evidence import Evidence, IvectorEvidence, in_plda_space
 from diarkit.algorithms.ivector import Extractor
-from diarkit.algorithms.plda import Backend
+from diarkit.algorithms.plda import Backend, unit_length
 from diarkit.algorithms.repeats import count_repeats
 from diarkit.algorithms.self_calibration import directions, in_isotropic_space
 from diarkit.algorithms.subspace import SpeakerSpace
@@ -22,6 +22,13 @@ class Embedder:
     identity: str
     backend: Backend | None = None  # its PLDA
     extractor: Extractor | None = None  # for i-vectors
+
+    def comparable(self, vectors: Array) -> Array:
+        """Speakers' vectors in the space in which they are scored. There, two people lie about 1.4 apart."""
+        if self.backend is None:
+            return unit_length(vectors)
+        raw = vectors if self.extractor else unit_length(vectors)
+        return self.backend.project(raw) / np.sqrt(np.sum(1 + self.backend.plda.psi))
 
 
 UNKNOWN_EMBEDDER = Embedder("unknown")

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
 
-from diarkit.errors import DiarkitError
+from diarkit.errors import DiarkitError, MissingExtraError
 from diarkit.paths import PACKAGE, RECIPE
 
 SCHEME = "hf://"
@@ -55,7 +55,7 @@ def library(name: str) -> ModuleType:
         in_checkout = not RECIPE.is_relative_to(PACKAGE)
         wanted = ["-e", f"{RECIPE}[accurate]"] if in_checkout else ["onnxruntime", "huggingface_hub"]
         command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
-        raise DiarkitError(f"pretrained models need the extra `accurate`; run: {command}") from None
+        raise MissingExtraError(f"pretrained models need the extra `accurate`; run: {command}") from None
 
 
 def checksum(path: Path) -> str:
@@ -86,14 +86,12 @@ def _fetch(source: str, setting: str) -> Path:
         cached = hub.try_to_load_from_cache(wanted.repository, wanted.name, revision=wanted.revision)
         if isinstance(cached, str) and is_sound(Path(cached)):
             return Path(cached)
+        if isinstance(cached, str):
+            _remove(Path(cached))
         log.info("downloading %s", source)
         for chatty in ("httpx", "huggingface_hub"):  # Their retries and requests would bury the one line that matters.
             logging.getLogger(chatty).setLevel(logging.ERROR)
-        path = Path(
-            hub.hf_hub_download(
-                wanted.repository, wanted.name, revision=wanted.revision, force_download=isinstance(cached, str)
-            )
-        )
+        path = Path(hub.hf_hub_download(wanted.repository, wanted.name, revision=wanted.revision))
     except Exception as error:  # The hub's errors and its HTTP client's share no other base.
         cause = str(error.__cause__ or error).strip().partition("\n")[0]
         raise DiarkitError(
@@ -102,3 +100,9 @@ def _fetch(source: str, setting: str) -> Path:
     if not is_sound(path):
         raise DiarkitError(f"{source}: the download is cut or altered, since its SHA-256 is wrong; try again")
     return path
+
+
+def _remove(cached: Path) -> None:
+    """The cache keeps a link and, elsewhere, the content."""
+    for path in (cached.resolve(), cached):
+        path.unlink(missing_ok=True)

@@ -91,5 +91,6 @@ class SpeakerEmbedding(OnnxModel):
         return vector.ndim == 1 and len(vector) > 1 and bool(np.isfinite(vector).all())
 
     def embed(self, samples: Array) -> Array:
+        samples = np.resize(samples, max(len(samples), self.bank.sample_rate // 4))  # Less may be too little for it.
         features = log_filter_banks(samples, self.bank, as_integers=self.metadata.get("normalize_samples") == "0")
         return unit_length(self.run(features - features.mean(axis=0)))

@@ -21,6 +21,17 @@ from diarkit.recipe.step import Step
 
 RELEASE = "0.1.0"
 LATER_SETTINGS = {"audio.track": 0}  # with the values that do what the release did
+# Defaults that have changed since. A stage that was made with one does not count as made with a setting of the user's.
+RELEASED_DEFAULTS = {
+    "speakers.usual_speech": 240,
+    "speech.threshold": 0.65,
+    "speech.overlap_threshold": 0.8,
+    "speech.shortest_pause": 0.3,
+    "vb.clusters": 12,
+    "vb.fb": 8,
+    "plda.method": "cosine",
+    "turns.pause": 0.6,
+}
 MATRICES = {"xvectors.scp": "network", "rho.scp": "ivector", "counts.scp": "ivector"}  # with their embedders
 
 
@@ -85,10 +96,20 @@ def _still_holds(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
         LATER_SETTINGS | stamp.inputs,
         ("diarkit", INPUT, *["the model"] * (not step.experiment.request.model)),
     )
-    if any(old[name] != inputs[name] for name in old.keys() & inputs.keys() if not name.startswith(ignored)):
+    changed = [
+        name for name in old.keys() & inputs.keys() if old[name] != inputs[name] and not name.startswith(ignored)
+    ]
+    if not all(_only_follows_the_presets(name, old[name], inputs[name]) for name in changed):
         return False
     files = [file for path in locate_all(step).values() for file in _files_of(path) if inputs["being on"]]
     return all(file.stat().st_mtime_ns <= (step.folder / "stamp.json").stat().st_mtime_ns for file in files)
+
+
+def _only_follows_the_presets(name: str, old: object, new: object) -> bool:
+    from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings  # Few runs need YAML to plan.
+
+    shipped = {(key, text) for path in DEFAULTS.parent.glob("*.yaml") for _, key, text in read_yaml_settings(path)}
+    return RELEASED_DEFAULTS.get(name) == old and (name, f"{new:g}" if isinstance(new, int | float) else new) in shipped
 
 
 def _files_of(path: Path) -> list[Path]:

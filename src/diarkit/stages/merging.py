@@ -1,81 +1,107 @@
-"""Stage 7: merge clusters while they score as one speaker. This settles the count."""
+"""Stage 7: merge clusters while they score as one person. This settles the count."""
 
+import logging
 from typing import Any
 
 import numpy as np
 
-from diarkit.algorithms.agglomerate import agglomerate
-from diarkit.algorithms.speaker_clusters import Doubt, ForcedMerges, Similarity, SpeakerClusters, cosine_similarity
+from diarkit.algorithms.scorer import LEAST, Scorer, Voices
+from diarkit.algorithms.speaker_clusters import Description, Score, SpeakerClusters, merge_speakers, speakers_after
 from diarkit.arrays import Array
-from diarkit.config.kinds import LEVEL, SHARE, WEIGHT, Place
+from diarkit.config.kinds import LEVEL, WEIGHT, Number, Place
 from diarkit.config.settings import Settings
-from diarkit.limits import MAX_SPEAKERS
+from diarkit.models import scorers
 from diarkit.models.model import Model
+from diarkit.models.pretrained import SpeakerEmbedding
+from diarkit.models.scorers import Scorers, ScorerSetting
+from diarkit.stages import cluster_voices
+from diarkit.stages.feature_extraction import AUDIO_SETTINGS
 from diarkit.stages.method import Products, Stage
 from diarkit.stages.speaker_count import SPEAKER_LIMITS, speaker_limits
-from diarkit.stages.weights import USUAL_SPEECH, excess_length, one_hot, posteriors_of, seconds_of
+from diarkit.stages.weights import WINDOWS, posteriors_of, seconds_of
 
 STAGE = Stage("07_plda", choice="plda.method", can_be_off=True, clusters=True)
 
-# The entropy of talk counts in full up to five equal talkers, less up to twelve, and then no further: else many pieces
-# of one voice would keep each other apart.
-ENTROPIES, CROWDS = (0, 1.6, 2.45), (0, 1.6, 1.9)
-# PLDA finds a stray cluster unlike anyone. With the count known, its place would force two people into one.
-DOUBT_FOR_A_KNOWN_COUNT = 5
+# At these values the scorer's log-odds stand as they were fitted.
+EVEN_THRESHOLD, EVEN_DOUBT = 2, 5
 
-MERGING: dict[str, Any] = {
-    "reads": ["segments", "labels", "embeddings"],
-    "may_read": ["overlap", "posteriors", "num_speakers"],
-    "writes": ["labels", "posteriors"],
-    "settings": {
-        **SPEAKER_LIMITS,
-        **USUAL_SPEECH,
-        "pretrained.embedding": Place(),
-        "plda.centring": SHARE,
-        "plda.threshold": LEVEL,
-        "plda.doubt": WEIGHT,
-        "plda.crowd": WEIGHT,
-        "plda.turn_taking": WEIGHT,
-    },
-}
+MERGING: dict[str, Any] = {"may_read": ["overlap", "posteriors", "num_speakers"], "writes": ["labels", "posteriors"]}
+PRIOR = {**SPEAKER_LIMITS, **WINDOWS, "plda.threshold": LEVEL, "plda.doubt": WEIGHT}
+SCORER = PRIOR | {scorers.SETTING: ScorerSetting()}
+
+log = logging.getLogger(__name__)
 
 
-@STAGE.method("cosine", **MERGING)
-def by_cosine(recording: Products, settings: Settings, model: Model) -> Products:
-    similarity = cosine_similarity(recording["embeddings"].evidence(seconds_of(recording)), settings["plda.centring"])
-    return _merge(recording, settings, similarity, settings["plda.doubt"])
+@STAGE.method("scorer", reads=["segments", "labels", "embeddings"], settings=SCORER, models=[Scorers], **MERGING)
+def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> Products:
+    identity, description = describe(recording, settings, model)
+    return merge(recording, settings, description, model[Scorers].for_model(identity, settings[scorers.SETTING]))
 
 
-@STAGE.method("hac", **MERGING)
+@STAGE.method(
+    "pretrained",
+    reads=["segments", "labels", "audio"],
+    settings={**SCORER, **AUDIO_SETTINGS, SpeakerEmbedding.setting: Place(), "pretrained.sample": Number(1, 60)},
+    models=[SpeakerEmbedding, Scorers],
+    **MERGING | {"may_read": [*MERGING["may_read"], "embeddings"]},
+)
+def by_pretrained_embedding(recording: Products, settings: Settings, model: Model) -> Products:
+    return by_own_embeddings(recording, settings, model)
+
+
+@STAGE.method("hac", reads=["segments", "labels", "embeddings"], settings=PRIOR, models=[Scorers], **MERGING)
 def by_plda(recording: Products, settings: Settings, model: Model) -> Products:
-    backend, (fewest, most) = recording["embeddings"].embedder.backend, speaker_limits(recording, settings)
+    """The paper's: PLDA's log-odds, calibrated for duration."""
+    embeddings, seconds = recording["embeddings"], seconds_of(recording)
+    backend = embeddings.embedder.backend
     if backend is None:
-        return by_cosine(recording, settings, model)
-    doubt = settings["plda.doubt"] * (DOUBT_FOR_A_KNOWN_COUNT if fewest == most else 1)
-    return _merge(recording, settings, backend.log_odds, doubt)
+        identity, description = describe(recording, settings, model)
+        return merge(recording, settings, description, model[Scorers].for_model(identity))
+
+    def score(left: Voices, right: Voices) -> Array:
+        odds = backend.calibration(backend.plda.scores(left.vectors, right.vectors), left.seconds, right.seconds)
+        return odds + settings["plda.doubt"] * _doubt(left, right) - settings["plda.threshold"]
+
+    description = cluster_voices.summed(recording, settings, embeddings.evidence(seconds), seconds, backend.project)
+    return _merge(recording, settings, description, score)
 
 
-def _merge(recording: Products, settings: Settings, similarity: Similarity, doubt_weight: float) -> Products:
-    fewest, most = speaker_limits(recording, settings)
-    embeddings, labels, seconds = recording["embeddings"], recording["labels"], seconds_of(recording)
-    evidence = embeddings.evidence(seconds)
-    seconds = seconds.copy()
-    for label in np.unique(labels):
-        seconds[labels == label] /= embeddings.repeats(labels == label)
-    doubt = Doubt(doubt_weight, excess_length(seconds, settings))
+def describe(recording: Products, settings: Settings, model: Model) -> tuple[str, Description]:
+    """The clusters as the scorer takes them, and the identity of the model that described them."""
+    if settings["plda.method"] == "pretrained":
+        embedding = model[SpeakerEmbedding]
+        return embedding.identity, cluster_voices.from_samples(recording, settings, embedding)
+    return recording["embeddings"].embedder.identity, cluster_voices.from_embeddings(recording, settings)
 
-    def clusters_of(labels: Array) -> SpeakerClusters:
-        return SpeakerClusters(evidence, one_hot(labels).T, seconds, similarity, doubt, settings["plda.turn_taking"])
 
-    def threshold() -> float:
-        crowd = float(np.interp(clusters.entropy(), ENTROPIES, CROWDS))
-        return settings["plda.threshold"] + settings["plda.crowd"] * crowd
+def merge(recording: Products, settings: Settings, description: Description, scorer: Scorer) -> Products:
+    def score(left: Voices, right: Voices) -> Array:
+        prior = (
+            (settings["plda.doubt"] - EVEN_DOUBT) * _doubt(left, right) - settings["plda.threshold"] + EVEN_THRESHOLD
+        )
+        return scorer(left, right) + prior
 
-    clusters = clusters_of(labels)
-    speakers = agglomerate(
-        clusters, labels.max() + 1, lambda left, cost: left <= fewest or -cost < threshold(), MAX_SPEAKERS
-    )
-    if speakers.max() >= most:
-        forced = ForcedMerges(clusters_of(speakers[labels]), threshold())
-        speakers = agglomerate(forced, speakers.max() + 1, lambda left, _: left <= most, MAX_SPEAKERS)[speakers]
-    return {"labels": speakers[labels], "posteriors": posteriors_of(recording) @ one_hot(speakers)}
+    return _merge(recording, settings, description, score)
+
+
+def _doubt(left: Voices, right: Voices) -> Array:
+    return np.sqrt(1 / left.seconds.clip(LEAST) + 1 / right.seconds.clip(LEAST))
+
+
+def _merge(recording: Products, settings: Settings, description: Description, score: Score) -> Products:
+    clusters = SpeakerClusters(description, score)
+    merges = merge_speakers(clusters, *speaker_limits(recording, settings))
+    if log.isEnabledFor(logging.DEBUG):
+        made, refused = set(merges), clusters.closest_pair()
+        for each in [*clusters.merges, *filter(None, [refused])]:
+            verdict = "merged" if each in made else "closest refused" if each is refused else "kept apart for the count"
+            log.debug(
+                "%s: clusters %d and %d: log-odds %.1f: %s",
+                recording.get("name", "-"),
+                each.first + 1,
+                each.second + 1,
+                each.score,
+                verdict,
+            )
+    speakers = speakers_after(merges, len(description.seconds))
+    return {"labels": speakers[recording["labels"]], "posteriors": posteriors_of(recording, speakers)}

@@ -2,6 +2,7 @@
 
 Methods pass named products for one recording, on a clock of 100 frames a second:
 
+    name           the recording's id, for the log; every method sees it
     audio          what to decode                     frames         the recording's length
     oracle_speech  regions that the user gave, in s   num_speakers   the count that the user gave
     mfcc           [frames, cepstra]                  energy         [frames, channels], for a speaker a channel

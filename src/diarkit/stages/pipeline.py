@@ -45,7 +45,9 @@ class Task(NamedTuple):
     def run(self, known: Products, model: Model) -> Products:
         if "segments" in self.method.reads and not len(known["segments"]):
             return {}  # No speech: there is nothing to cluster.
-        return self.method.function({name: known[name] for name in self.reads if name in known}, self.settings, model)
+        return self.method.function(
+            {name: known[name] for name in ("name", *self.reads) if name in known}, self.settings, model
+        )
 
 
 def plan(settings: Settings) -> list[Task]:

@@ -1,5 +1,6 @@
 """Settings from the defaults, a preset or YAML file, and overrides, each checked against its declaration."""
 
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -15,7 +16,12 @@ from diarkit.stages.pipeline import declared_settings
 
 PRESETS = DEFAULTS.parent
 KINDS = declared_settings() | SCORING | TRAINING
+# Stored files and scripts of release 0.1.0 have these. The scorer does their work.
+RETIRED = ("plda.centring", "plda.crowd", "plda.turn_taking", "vb.stranger")
+RENAMED = {("plda.method", "cosine"): "scorer"}
 SECTIONS = {name.partition(".")[0] for name in KINDS}
+
+log = logging.getLogger(__name__)
 
 
 def load_settings(
@@ -24,7 +30,8 @@ def load_settings(
     values = dict(config) if isinstance(config, Settings) else _read_config(find_config(config))
     if values.keys() != KINDS.keys():
         values = _defaults() | values
-    settings = Settings(values | {key: parse_value(key, value) for key, value in (overrides or {}).items()})
+    changes = {key: parse_value(key, value) for key, value in (overrides or {}).items() if _is_current(key)}
+    settings = Settings(values | changes)
     for conflict in _conflicts(settings):
         raise DiarkitError(f"settings: {conflict}")
     return settings
@@ -62,7 +69,14 @@ def find_config(config: str | os.PathLike[str]) -> Path:
 def parse_value(key: str, value: object) -> Any:
     if key not in KINDS:
         raise DiarkitError(f"unknown setting '{key}'; the nearest is '{nearest(str(key), KINDS)}'")
-    return KINDS[key].parse(key, str(value).strip())
+    text = str(value).strip()
+    return KINDS[key].parse(key, RENAMED.get((key, text.lower()), text))
+
+
+def _is_current(key: str) -> bool:
+    if key in RETIRED:
+        log.info("%s no longer has any effect", key)
+    return key not in RETIRED
 
 
 @cache
@@ -73,8 +87,8 @@ def _defaults() -> Values:
 def _read_config(path: Path) -> Values:
     values: Values = {}
     for place, key, text in read_yaml_settings(path):
-        if not text and key in SECTIONS:
-            continue  # a heading whose lines are all commented out
+        if (not text and key in SECTIONS) or not _is_current(key):  # The first is a heading with no lines.
+            continue
         try:
             value = parse_value(key, text)
         except DiarkitError as error:
@@ -93,7 +107,7 @@ def _conflicts(settings: Settings) -> Iterator[str]:
             yield f"{part} cannot exceed {whole}"
     if settings["audio.channel"] and settings["audio.speaker_per_channel"]:
         yield "pick one channel or take each as a speaker, not both"
-    if "embeddings.method" in off and not {"vb.start", "plda.method"} <= off:
+    if "embeddings.method" in off and (settings["vb.start"] != "off" or settings["plda.method"] in ("scorer", "hac")):
         yield "VB and PLDA need embeddings, but embeddings.method is off"
     if "bic.method" in off and settings["vb.start"] == "cosine":
         yield "vb.start cosine needs clusters, but bic.method is off"

@@ -10,7 +10,7 @@ from diarkit.config.kinds import SECONDS, SWITCH
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
 from diarkit.stages.method import Products, Stage
-from diarkit.stages.weights import one_hot, posteriors_of, seconds_of
+from diarkit.stages.weights import posteriors_of, seconds_of, sum_by_label
 
 STAGE = Stage("08_turns")
 
@@ -45,8 +45,10 @@ def make_turns(recording: Products, settings: Settings, model: Model) -> Product
 
 
 def _voices(recording: Products) -> Array:
-    evidence, members = recording["embeddings"].evidence(seconds_of(recording)), one_hot(recording["labels"]).T
-    return unit_length(evidence.speaker_vectors(members @ evidence.counts, members @ evidence.rho)).astype(np.float32)
+    evidence, labels = recording["embeddings"].evidence(seconds_of(recording)), recording["labels"]
+    return unit_length(
+        evidence.speaker_vectors(*(sum_by_label(each, labels) for each in (evidence.counts, evidence.rho)))
+    ).astype(np.float32)
 
 
 def _labelled_pieces(recording: Products) -> tuple[Spans, Array, Array]:

@@ -1,22 +1,22 @@
-"""Stage 6: reassign every segment by variational Bayes. The methods differ in where they start."""
+"""Stage 6: reassign every segment by variational Bayes, a few minutes at a time. The methods differ in their start."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from diarkit.algorithms import starts, vb
 from diarkit.algorithms.evidence import Evidence
 from diarkit.algorithms.plda import unit_length
-from diarkit.algorithms.strangers import with_strangers
-from diarkit.arrays import Array
+from diarkit.arrays import Array, Spans
 from diarkit.config.kinds import COUNT, SCALE, SHARE, SPEAKERS, Number
 from diarkit.config.settings import Settings
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.models.model import Model
 from diarkit.stages.method import Products, Stage
 from diarkit.stages.speaker_count import SETTLES_COUNT, SPEAKER_LIMITS, speaker_limits
-from diarkit.stages.weights import USUAL_SPEECH, excess_length, one_hot, seconds_of
+from diarkit.stages.weights import WINDOWS, one_hot, seconds_of, windows_of
 
 STAGE = Stage("06_vb", choice="vb.start", can_be_off=True, clusters=True)
 
@@ -30,75 +30,84 @@ VB: dict[str, Any] = {
     "writes": ["labels", "posteriors"],
     "settings": {
         **SPEAKER_LIMITS,
-        **USUAL_SPEECH,
+        **WINDOWS,
         "vb.clusters": SPEAKERS,
         "vb.centring": SHARE,
         "vb.fa": SCALE,
         "vb.fb": SCALE,
         "vb.stay": Number(0, 0.999),
         "vb.iterations": COUNT,
-        "vb.stranger": Number(-1, 1),
     },
 }
 
-# From the evidence, each segment's seconds and a number of speakers to the first posteriors.
-Start = Callable[[Evidence, Array, int], Array]
+
+class Window(NamedTuple):
+    segments: Spans
+    evidence: Evidence
+    seconds: Array
+    labels: Array | None  # of an earlier stage, from 0
+
+    def directions(self) -> Array:
+        vectors = self.evidence.segment_vectors()
+        return vectors - np.average(vectors, axis=0, weights=self.seconds)
 
 
 @STAGE.method("ward", **VB)
 def from_ward_clusters(recording: Products, settings: Settings, model: Model) -> Products:
-    def start(evidence: Evidence, seconds: Array, speakers: int) -> Array:
-        if "labels" not in recording:
-            return one_hot(starts.ward_start(_directions(evidence, seconds), recording["segments"], seconds, speakers))
-        if recording["labels"].max() < speakers:
-            return one_hot(recording["labels"])  # There are clusters already.
-        return _cosine_start(recording["labels"], evidence, seconds, speakers)
+    def start(window: Window, speakers: int) -> Array:
+        if window.labels is None:
+            return one_hot(starts.ward_start(window.directions(), window.segments, window.seconds, speakers))
+        return one_hot(window.labels) if window.labels.max() < speakers else _cosine_start(window, speakers)
 
     return _reassign(recording, settings, start)
 
 
-@STAGE.method("cosine", **VB)
+@STAGE.method("cosine", **VB | {"reads": [*VB["reads"], "labels"]})
 def from_cosines(recording: Products, settings: Settings, model: Model) -> Products:
-    return _reassign(recording, settings, lambda *arguments: _cosine_start(recording["labels"], *arguments))
+    return _reassign(recording, settings, _cosine_start)
 
 
 @STAGE.method("random", **VB)
 def from_chance(recording: Products, settings: Settings, model: Model) -> Products:
-    def start(evidence: Evidence, seconds: Array, speakers: int) -> Array:
-        return starts.random_start(len(seconds), speakers, np.random.default_rng(SEED))
-
-    return _reassign(recording, settings, start)
+    rng = np.random.default_rng(SEED)
+    return _reassign(recording, settings, lambda window, count: starts.random_start(len(window.seconds), count, rng))
 
 
-def _reassign(recording: Products, settings: Settings, start: Start) -> Products:
-    segments, embeddings, seconds = recording["segments"], recording["embeddings"], seconds_of(recording)
-    fewest, most = speaker_limits(recording, settings)
-    repeats = embeddings.repeats()
-    excess = excess_length(seconds / repeats, settings)
-    evidence, space = embeddings.in_speaker_space(seconds)
-    evidence = evidence.centred(settings["vb.centring"])
-    if "labels" in recording:
-        speakers = recording["labels"].max() + 1
-    else:
-        speakers = max(round(settings["vb.clusters"] * excess**0.25), 2 * fewest)
-
-    q = start(evidence, seconds / repeats, min(speakers, most if settings[SETTLES_COUNT] else MAX_SPEAKERS))
-    stay = np.r_[0, settings["vb.stay"] * np.where(segments[1:, 0] > segments[:-1, 1], STAY_AFTER_PAUSE, 1)]
-    fa, fb = settings["vb.fa"], settings["vb.fb"] * excess
-    estimates = vb.iterate(space, evidence.counts, evidence.rho, q, stay, fa, fb, repeats)
-    q = vb.converge(estimates, q, fewest, settings["vb.iterations"], TOLERANCE)
-    if embeddings.are_directions and not settings[SETTLES_COUNT]:
-        q = with_strangers(q, embeddings.vectors, seconds, settings["vb.stranger"])
-    winners, labels = np.unique(q.argmax(axis=1), return_inverse=True)
-    return {"labels": labels, "posteriors": q[:, winners].astype(np.float32)}
-
-
-def _directions(evidence: Evidence, seconds: Array) -> Array:
-    vectors = evidence.segment_vectors()
-    return vectors - np.average(vectors, axis=0, weights=seconds)
-
-
-def _cosine_start(labels: Array, evidence: Evidence, seconds: Array, speakers: int) -> Array:
-    vectors, members = _directions(evidence, seconds), one_hot(labels).T * seconds
+def _cosine_start(window: Window, speakers: int) -> Array:
+    assert window.labels is not None
+    vectors, members = window.directions(), one_hot(window.labels).T * window.seconds
     largest = np.sort(np.argsort(-members.sum(axis=1), kind="stable")[:speakers])
     return starts.cosine_start(vectors, members[largest] @ unit_length(vectors))
+
+
+def _reassign(recording: Products, settings: Settings, start: Callable[[Window, int], Array]) -> Products:
+    """Each window gets clusters of its own, which stage 7 joins. With hours of evidence, any mood would be a speaker."""
+    embeddings, seconds = recording["embeddings"], seconds_of(recording)
+    evidence, space = embeddings.in_speaker_space(seconds)
+    windows = np.split(np.arange(len(seconds)), np.cumsum(np.bincount(windows_of(seconds, settings)))[:-1])
+    (fewest, most), fa, fb = speaker_limits(recording, settings), settings["vb.fa"], settings["vb.fb"]
+    if settings[SETTLES_COUNT]:  # Nothing would join the windows.
+        windows, fb = [np.arange(len(seconds))], fb * len(windows)
+    else:
+        fewest, most = -(-fewest // len(windows)), MAX_SPEAKERS
+
+    found = []
+    for rows in windows:
+        segments, repeats = recording["segments"][rows], embeddings.repeats(rows)
+        own = replace(evidence, counts=evidence.counts[rows], rho=evidence.rho[rows]).centred(settings["vb.centring"])
+        labels = np.unique(recording["labels"][rows], return_inverse=True)[1] if "labels" in recording else None
+        speakers = max(settings["vb.clusters"], 2 * fewest) if labels is None else labels.max() + 1
+        q = start(Window(segments, own, seconds[rows] / repeats, labels), min(speakers, most))
+        stay = np.r_[0, settings["vb.stay"] * np.where(segments[1:, 0] > segments[:-1, 1], STAY_AFTER_PAUSE, 1)]
+        estimates = vb.iterate(space, own.counts, own.rho, q, stay, fa, fb, repeats)
+        q = vb.converge(estimates, q, fewest, settings["vb.iterations"], TOLERANCE).astype(np.float32)
+        found.append(q[:, np.unique(q.argmax(axis=1))])
+    return _side_by_side(found)
+
+
+def _side_by_side(posteriors: list[Array]) -> Products:
+    """Number the windows' clusters in one series. `posteriors_of` reads this narrow form."""
+    widths = [q.shape[1] for q in posteriors]
+    stacked = np.concatenate([np.pad(q, ((0, 0), (0, max(widths) - q.shape[1]))) for q in posteriors])
+    firsts = np.repeat(np.cumsum(widths) - widths, list(map(len, posteriors)))
+    return {"labels": firsts + stacked.argmax(axis=1), "posteriors": stacked}

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
+from diarkit.algorithms.logistic import logistic_regression
 from diarkit.algorithms.plda import Calibration, Plda
 from diarkit.arrays import Array
 from diarkit.training.simulation.utterances import TRIAL_SECONDS
@@ -30,12 +30,7 @@ def calibrate(trials: Trials) -> Calibration:
     """Logistic regression with both kinds weighted alike, so that 0 is where the two distributions cross."""
     terms = Calibration(np.zeros(0), TRIAL_SECONDS[1]).terms(*trials[:3]).astype(np.float64)
     shares = np.where(trials.same, 1 / trials.same.sum(), 1 / (~trials.same).sum())
-    weights, ridge = np.zeros(terms.shape[1]), 1e-5
-    for _ in range(30):  # Newton's method
-        chances = expit(terms @ weights)
-        curvature = terms.T * (shares * chances * (1 - chances)) @ terms + ridge * np.eye(len(weights))
-        weights += np.linalg.solve(curvature, terms.T @ (shares * (trials.same - chances)) - ridge * weights)
-    return Calibration(weights, TRIAL_SECONDS[1])
+    return Calibration(logistic_regression(terms, trials.same, shares, ridge=1e-5), TRIAL_SECONDS[1])
 
 
 def equal_error_rate(scores: Array, same: Array) -> float:

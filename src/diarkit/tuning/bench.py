@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from diarkit.corpora.corpus import Corpus, Labels
 from diarkit.errors import AudioError
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol, Score, score_recording
-from diarkit.stages.method import Products
+from diarkit.stages.method import Products, Stage
 from diarkit.stages.pipeline import Task, plan
 
 KEPT_A_STAGE = 3
@@ -59,9 +60,9 @@ class Bench:
         self.cases, self._products[task.stage] = readable, {_key(task): decoded}
         return failures
 
-    def products(self, settings: Settings) -> list[Products]:
+    def products(self, settings: Settings, until: Stage | None = None) -> list[Products]:
         known, key = [case.known for case in self.cases], ""
-        for task in plan(settings):
+        for task in takewhile(lambda task: not until or task.stage != until.name, plan(settings)):
             key, kept = key + _key(task), self._products[task.stage]
             known = kept[key] = kept.pop(key, []) or [{**each, **task.run(each, self.model)} for each in known]
             if len(kept) > KEPT_A_STAGE:

@@ -1,6 +1,7 @@
-"""Fitting a system's few sensitive settings to labelled recordings, by coordinate descent on DER."""
+"""Fitting a system to labelled recordings: the scorer's weights, then a few settings by coordinate descent on DER."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,26 +9,29 @@ import numpy as np
 
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings, Values
+from diarkit.models import scorers
+from diarkit.stages import merging
 from diarkit.tuning.bench import Bench
+from diarkit.tuning.scorer_fitting import example_of, fit_scorer
 
 FOLDS = 3
 SWEEPS = 2
 LEAST_GAIN = 0.15  # points of DER; less is noise, and not worth leaving the start for
+PAUSES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.5)
 
 log = logging.getLogger(__name__)
 
 
 def sensitive_settings(settings: Settings, given_speech: bool) -> Iterator[tuple[str, Sequence[float]]]:
     """The settings worth tuning under the chosen methods, last stage first, each with the values to try."""
-    if settings["plda.method"] != "off":
-        yield (
-            "plda.threshold",
-            [step / 4 for step in range(-40, 61)] if settings["plda.method"] == "cosine" else range(-20, 21),
-        )
+    if settings["plda.method"] == "pretrained":  # A change before stage 7 would have all clusters embedded again.
+        yield from [("turns.pause", PAUSES)] * (not given_speech)
+        return
+    if settings["plda.method"] == "hac":
+        yield "plda.threshold", range(-20, 21)
         yield "plda.doubt", range(0, 41, 2)
-        for name in ("crowd", "turn_taking"):
-            if settings[f"plda.{name}"]:
-                yield f"plda.{name}", [step / 4 for step in range(21)]
+    if settings["plda.method"] == "scorer":
+        yield "plda.threshold", [step / 2 for step in range(-20, 31)]
     if settings["vb.start"] != "off":
         scales = (0.025, 0.05, 0.1, 0.2, 0.35, 0.6, 1, 2, 3.5, 6, 10, 17, 30, 50)
         yield "vb.fb", scales
@@ -43,9 +47,9 @@ def sensitive_settings(settings: Settings, given_speech: bool) -> Iterator[tuple
         yield "changes.penalty", (0.6, 0.9, 1.2, 1.5, 1.8, 2.2, 2.6, 3)
     if not given_speech:
         if settings["turns.pause"]:
-            yield "turns.pause", (0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.5)
+            yield "turns.pause", PAUSES
         yield "speech.shortest_pause", (0.1, 0.3, 0.5, 0.7, 1, 1.5)
-        threshold = "speech.threshold" if settings["speech.method"] == "network" else "speech.energy_threshold"
+        threshold = "speech.energy_threshold" if settings["speech.method"] == "energy" else "speech.threshold"
         yield threshold, (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 
@@ -75,12 +79,29 @@ def tune(bench: Bench, start: Settings) -> Tuned:
     return Tuned(best, before, after, fitted)
 
 
+def _fitted_scorer(bench: Bench, settings: Settings, chosen: Array) -> str | None:
+    """The weights, as a setting. None if these recordings have no clusters to compare."""
+    sources, identity = defaultdict(list), None
+    for case, products, is_chosen in zip(
+        bench.cases, bench.products(settings, until=merging.STAGE), chosen, strict=True
+    ):
+        if is_chosen and "labels" in products:
+            identity, description = merging.describe(products, settings, bench.model)
+            sources[case.corpus].append(example_of(products, description, case.labels.turns[case.recording]))
+    if identity is None:
+        return None
+    start = bench.model[scorers.Scorers].for_model(identity, settings[scorers.SETTING])
+    return scorers.format_scorer(identity, fit_scorer(sources, start))
+
+
 def _descend(bench: Bench, start: Settings, chosen: Array) -> Settings:
     def der(values: Values) -> float:  # Each corpus counts alike, whatever its size.
         known = [each for each in bench.ders(bench.scores(Settings(values)), chosen) if not np.isnan(each)]
         return float(np.mean(known)) if known else 0.0
 
     values: Values = dict(start)
+    if start["plda.method"] in ("scorer", "pretrained") and (weights := _fitted_scorer(bench, start, chosen)):
+        values = min(values, values | {scorers.SETTING: weights}, key=der)
     given_speech = all(corpus.speech is not None for corpus, _ in bench.corpora)
     for name, grid in SWEEPS * list(sensitive_settings(start, given_speech)):
         while True:

@@ -4,6 +4,7 @@ usage: python -m diarkit.commands.programs.configure EXP (FIRST_STAGE | SCRIPT) 
 """
 
 import argparse
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -13,13 +14,16 @@ from typing import NoReturn
 
 from diarkit.commands.options import add_format_option, add_system_options, assignments, formats_from, settings_from
 from diarkit.commands.programs.needs import needs_of
-from diarkit.errors import DiarkitError, reporting_to_stderr
+from diarkit.config.settings import Values
+from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
 from diarkit.files.text import read_text
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
+from diarkit.recipe.migration import RELEASED_DEFAULTS
 from diarkit.recipe.step import number_of
-from diarkit.stages.presets import load_settings
+from diarkit.stages.presets import RETIRED, load_settings
 
+INSTALL_THE_EXTRA = 3  # an exit status, for utils/recipe.sh
 NOT_FOR_TRAINING = (
     *("channel", "track", "speaker_per_channel", "speech", "model", "format"),
     *("num_speakers", "min_speakers", "max_speakers"),
@@ -84,8 +88,20 @@ def _changed_request(request: Request, options: Sequence[str]) -> Request:
     """A step's --set holds for the steps after it too. A request of an earlier release lacks the newer settings."""
     parser = _Parser()
     parser.add_argument("--set", action="append", default=[])
-    settings = load_settings(overrides=request.values | assignments(parser.parse_args(options)))
+    settings = load_settings(overrides=_current(request.values) | assignments(parser.parse_args(options)))
     return replace(request, values=dict(settings))
+
+
+def _current(values: Values) -> Values:
+    """A stored request has every setting. Those that were the release's defaults follow today's."""
+    if "plda.crowd" not in values:
+        return values
+    is_default = values["plda.method"] == "cosine"
+    return {
+        name: value
+        for name, value in values.items()
+        if name not in RETIRED and not (is_default and RELEASED_DEFAULTS.get(name) == value)
+    }
 
 
 def _shipped_steps(request: Request) -> list[str]:
@@ -114,4 +130,9 @@ def _check_steps(steps: Sequence[str]) -> None:
 
 if __name__ == "__main__":
     with reporting_to_stderr():
-        print(*configure(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]), sep="\n")
+        try:
+            print(*configure(Path(sys.argv[1]), sys.argv[2], sys.argv[3:]), sep="\n")
+        except MissingExtraError:
+            if not os.environ.get("DIARKIT_MAY_INSTALL"):
+                raise
+            sys.exit(INSTALL_THE_EXTRA)

@@ -54,6 +54,7 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model)
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
 
+    logging.getLogger("diarkit.stages").setLevel(logging.DEBUG)
     failures, notes = {}, _collect_notes()
     with one_thread(), Writer(arguments.output, task.method.writes, prefixes) as writer:
         for recording in reader.recordings():

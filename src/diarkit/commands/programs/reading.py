@@ -48,7 +48,7 @@ class Reader:
         return sorted(self.tables[listing])
 
     def products(self, recording: str) -> dict[str, Any]:
-        products: dict[str, Any] = {}
+        products: dict[str, Any] = {"name": recording}
         self.segment_ids = []
         for product in sorted(self.wanted, key=lambda product: product not in SPANS):
             table = self.tables.get(files_of(product)[0], {})

@@ -1,0 +1,65 @@
+"""The scorer's weights for each embedding model. They are data, which `diarkit tune` fits."""
+
+import json
+import logging
+import math
+from pathlib import Path
+from typing import Self
+
+from diarkit.algorithms.scorer import TERMS, Scorer
+from diarkit.errors import DiarkitError
+from diarkit.files.text import read_text
+from diarkit.models.model import SHIPPED_MODEL, Model
+
+FILE = SHIPPED_MODEL / "scorers.json"
+SETTING, THE_MODELS_OWN = "plda.scorer", "model"
+
+log = logging.getLogger(__name__)
+
+
+def format_scorer(identity: str, scorer: Scorer) -> str:
+    return f"{identity} {scorer}"
+
+
+def parse_scorer(text: str) -> tuple[str, Scorer]:
+    identity, *pairs = text.split() or [""]
+    try:
+        weights = {name: float(weight) for name, weight in (pair.split("=") for pair in pairs)}
+    except ValueError:
+        weights = {}
+    if not weights or not weights.keys() <= TERMS.keys() or not math.isfinite(sum(weights.values())):
+        terms = ", ".join(TERMS)
+        raise DiarkitError(f"{SETTING} must be '{THE_MODELS_OWN}', or a model's identity and TERM=WEIGHT for: {terms}")
+    return identity, Scorer(weights)
+
+
+class ScorerSetting:
+    def parse(self, name: str, text: str) -> str:
+        return text if text == THE_MODELS_OWN else format_scorer(*parse_scorer(text))
+
+
+class Scorers:
+    """A model that has no weights of its own gets those of the shipped model of its kind."""
+
+    def __init__(self, by_identity: dict[str, dict[str, float]]) -> None:
+        self.by_identity = by_identity
+
+    @classmethod
+    def files(cls, model: Model) -> list[Path]:
+        return [FILE]
+
+    @classmethod
+    def load(cls, model: Model) -> Self:
+        return cls(json.loads(read_text(FILE)))
+
+    def for_model(self, identity: str, setting: str = THE_MODELS_OWN) -> Scorer:
+        if setting != THE_MODELS_OWN:
+            fitted_for, scorer = parse_scorer(setting)
+            if fitted_for != identity:
+                raise DiarkitError(f"{SETTING}: was fitted for the embedding {fitted_for}, not {identity}; tune again")
+            return scorer
+        if identity not in self.by_identity:
+            kin = next(name for name in self.by_identity if name.partition(":")[0] == identity.partition(":")[0])
+            log.warning("the embedding %s gets the scorer of %s; `diarkit tune` fits one for it", identity, kin)
+            self.by_identity[identity] = self.by_identity[kin]
+        return Scorer(self.by_identity[identity])

@@ -1,0 +1,82 @@
+"""What stage 7 knows of each cluster's voice."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.algorithms.evidence import Evidence
+from diarkit.algorithms.plda import unit_length
+from diarkit.algorithms.sampling import sample_of
+from diarkit.algorithms.speaker_clusters import Description
+from diarkit.arrays import FRAME_RATE, Array, to_frames
+from diarkit.config.settings import Settings
+from diarkit.models.pretrained import SpeakerEmbedding
+from diarkit.stages.method import Products
+from diarkit.stages.weights import seconds_of, sum_by_label, windows_of
+
+SENTENCE = 3  # seconds; shorter stretches count for less, since they are mostly murmurs, laughter and stray sounds
+
+
+def from_embeddings(recording: Products, settings: Settings) -> Description:
+    """By the segments' own embeddings, in the space in which the scorer compares them."""
+    embeddings, seconds = recording["embeddings"], _telling_seconds(recording)
+    return summed(recording, settings, embeddings.evidence(seconds), seconds, embeddings.embedder.comparable)
+
+
+def from_samples(recording: Products, settings: Settings, embedding: SpeakerEmbedding) -> Description:
+    """By a pretrained model's embedding of a sample of each cluster."""
+    seconds = sum_by_label(_telling_seconds(recording), recording["labels"])
+    vectors = dict(_embed_samples(recording, settings, embedding))
+    evidence = Evidence(seconds[:, None], seconds[:, None] * np.array([vectors[row] for row in range(len(seconds))]))
+    return Description(evidence, seconds, _by_window(recording, settings), unit_length)
+
+
+def summed(
+    recording: Products, settings: Settings, evidence: Evidence, seconds: Array, to_vectors: Callable[[Array], Array]
+) -> Description:
+    """From the segments' evidence and seconds."""
+    counts, rho, seconds = (
+        sum_by_label(each, recording["labels"]) for each in (evidence.counts, evidence.rho, seconds)
+    )
+    return Description(replace(evidence, counts=counts, rho=rho), seconds, _by_window(recording, settings), to_vectors)
+
+
+def _telling_seconds(recording: Products) -> Array:
+    segments, labels, seconds = recording["segments"], recording["labels"], seconds_of(recording)
+    stretch = np.cumsum(np.r_[0, (segments[1:, 0] > segments[:-1, 1]) | (labels[1:] != labels[:-1])])
+    lengths = np.bincount(stretch, spans.lengths(spans.share_out(segments)).clip(1))[stretch] / FRAME_RATE
+    seconds *= (lengths / SENTENCE).clip(max=1)
+    if "embeddings" in recording:
+        for rows in np.split(np.argsort(labels, kind="stable"), np.cumsum(np.bincount(labels))[:-1]):
+            seconds[rows] /= recording["embeddings"].repeats(rows)
+    return seconds
+
+
+def _by_window(recording: Products, settings: Settings) -> Array:
+    labels, seconds = recording["labels"], seconds_of(recording)
+    windows = windows_of(seconds, settings)
+    table = np.zeros((labels.max() + 1, windows.max() + 1), np.float32)
+    np.add.at(table, (labels, windows), seconds)
+    return table
+
+
+def _embed_samples(recording: Products, settings: Settings, embedding: SpeakerEmbedding) -> Iterator[tuple[int, Array]]:
+    """Yield each cluster and its vector as soon as its last piece is decoded, so that little audio is held."""
+    from diarkit.audio.excerpts import excerpts  # Every stage's program loads this module, and few need FFmpeg.
+    from diarkit.audio.reader import open_audio
+
+    labels, overlap = recording["labels"], spans.bridge(recording.get("overlap", spans.no_spans()))
+    length = to_frames(settings["pretrained.sample"])
+    samples = [
+        sample_of(spans.bridge(recording["segments"][labels == row]), overlap, length) for row in np.unique(labels)
+    ]
+    pieces, owners = np.concatenate(samples), np.repeat(np.arange(len(samples)), list(map(len, samples)))
+    order, held = np.argsort(pieces[:, 0], kind="stable"), dict[int, list[Array]]()
+    with open_audio(recording["audio"], settings["audio.track"]) as audio:
+        cuts = excerpts(audio, settings["audio.channel"] or None, embedding.bank.sample_rate, pieces[order])
+        for owner, cut in zip(owners[order].tolist(), cuts, strict=True):
+            held.setdefault(owner, []).append(cut)
+            if len(held[owner]) == len(samples[owner]):
+                yield owner, embedding.embed(np.concatenate(held.pop(owner)))
