@@ -13,6 +13,8 @@ from diarkit.arrays import Array
 Score = Callable[[Voices, Voices], Array]
 
 AT_ONCE = 256
+A_WORD = 0.2  # seconds
+SCANT_TALK = 5  # seconds a person, at which it is an even bet that a missing one has no cluster
 
 
 class Description(NamedTuple):
@@ -91,12 +93,14 @@ class _ForcedMerges:
 
 
 def merge_speakers(clusters: SpeakerClusters, fewest: int, most: int) -> list[Merge]:
-    """Merge while the best pair scores above 0, then do the least harm that meets the limits on the count."""
+    """Merge while the best pair scores above 0, then do the least harm towards the limits on the count."""
     size = len(clusters.alive)
     agglomerate(clusters, size, lambda _, cost: cost > 0, AT_ONCE)
     if (found := int(clusters.alive.sum())) > most:
         agglomerate(_ForcedMerges(clusters), found, lambda left, _: left <= most, AT_ONCE)
-    return _without_doubtful(clusters.merges, min(fewest, size) - found) if found < fewest else clusters.merges
+    if found >= fewest:
+        return clusters.merges
+    return _without_doubtful(clusters.merges, fewest - found, float(clusters.window_totals.sum()) / fewest)
 
 
 def speakers_after(merges: list[Merge], size: int) -> Array:
@@ -109,13 +113,16 @@ def speakers_after(merges: list[Merge], size: int) -> Array:
     return np.unique(parents, return_inverse=True)[1]
 
 
-def _without_doubtful(merges: list[Merge], count: int) -> list[Merge]:
-    """Undo `count` merges. A long cluster is split off only if the count makes it likely to be someone else.
+def _without_doubtful(merges: list[Merge], missing: int, talk: float) -> list[Merge]:
+    """Undo up to `missing` merges. A long cluster is split off only if the count makes it likely to be someone else.
 
-    The count is a prior: it lowers all scores until that many merges are expected to be wrong.
+    The count is a prior: it lowers all scores until that many people are expected to turn up. Each may also have said
+    too little to get a cluster, the likelier the less `talk` a person has, and then no merge is undone.
     """
-    scores, seconds = (np.array([merge[field] for merge in merges]) for field in (2, 3))
-    shifts = np.linspace(scores.min(initial=0) - 10, scores.max(initial=0) + 10, 400)
-    expected_wrong = (1 + np.tanh((shifts[:, None] - scores) / 2)).sum(axis=1) / 2
-    harm = (scores - np.interp(count, expected_wrong, shifts)) * np.sqrt(seconds)
-    return [merges[index] for index in sorted(np.argsort(harm, kind="stable")[count:].tolist())]
+    unclustered = [(2 * np.log(talk / SCANT_TALK), A_WORD)] * missing
+    scores, seconds = np.array([merge[2:] for merge in merges] + unclustered).T
+    shifts = np.linspace(scores.min() - 10, scores.max() + 10, 400)
+    expected = (1 + np.tanh((shifts[:, None] - scores) / 2)).sum(axis=1) / 2
+    harm = (scores - np.interp(missing, expected, shifts)) * np.sqrt(seconds)
+    undone = set(np.argsort(harm, kind="stable")[:missing].tolist())
+    return [merge for index, merge in enumerate(merges) if index not in undone]

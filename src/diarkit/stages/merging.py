@@ -90,7 +90,8 @@ def _doubt(left: Voices, right: Voices) -> Array:
 
 def _merge(recording: Products, settings: Settings, description: Description, score: Score) -> Products:
     clusters = SpeakerClusters(description, score)
-    merges = merge_speakers(clusters, *speaker_limits(recording, settings))
+    fewest, most = speaker_limits(recording, settings)
+    merges = merge_speakers(clusters, fewest, most)
     if log.isEnabledFor(logging.DEBUG):
         made, refused = set(merges), clusters.closest_pair()
         for each in [*clusters.merges, *filter(None, [refused])]:
@@ -104,4 +105,15 @@ def _merge(recording: Products, settings: Settings, description: Description, sc
                 verdict,
             )
     speakers = speakers_after(merges, len(description.seconds))
-    return {"labels": speakers[recording["labels"]], "posteriors": posteriors_of(recording, speakers)}
+    return _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest)
+
+
+def _with_brief_speakers(labels: Array, posteriors: Array, fewest: int) -> Products:
+    """Each person who was counted but has no cluster gets one of the least certain segments."""
+    found, doubt = posteriors.shape[1], np.argsort(posteriors[np.arange(len(labels)), labels], kind="stable")
+    if found < fewest:
+        surest = len(doubt) - 1 - np.unique(labels[doubt[::-1]], return_index=True)[1]  # Everyone keeps a segment.
+        taken = np.delete(doubt, surest)[: fewest - found]
+        labels[taken] = found + np.arange(len(taken))
+        posteriors = np.pad(posteriors, ((0, 0), (0, len(taken))))
+    return {"labels": labels, "posteriors": posteriors}
