@@ -110,7 +110,7 @@ def test_archives_go_both_ways(tmp_path, cepstra, form):
     call("copy-feats", "scp:theirs.scp", "ark:plain.ark")
     expected = archive.read_archive(tmp_path / "plain.ark")
     np.testing.assert_allclose(expected["a"], cepstra[:300], atol=1 if options else 1e-4)
-    indexed = {key: place.load() for key, place in archive.read_index(tmp_path / "theirs.scp").items()}
+    indexed = {key: archive.load(place) for key, place in archive.read_index(tmp_path / "theirs.scp").items()}
     for found in (archive.read_archive(tmp_path / "theirs.ark"), indexed):
         assert list(found) == ["a", "说话"]
         for key, matrix in found.items():
@@ -124,5 +124,5 @@ def test_kaldi_reads_an_experiment(tmp_path):
     for index in (index for index in indexes if index.name != "wav.scp"):
         call("copy-feats", f"scp:{index}", "ark:copy.ark")
         assert np.array_equal(
-            archive.read_archive(tmp_path / "copy.ark")["demo"], archive.read_index(index)["demo"].load()
+            archive.read_archive(tmp_path / "copy.ark")["demo"], archive.load(archive.read_index(index)["demo"])
         )

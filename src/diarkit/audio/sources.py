@@ -2,15 +2,13 @@
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from diarkit.files.text import composed
 
 
-@dataclass(frozen=True)
-class Pipe:
+class Pipe(NamedTuple):
     """The output of a `wav.scp` command or, with no command, standard input."""
 
     command: str | None = None
@@ -19,8 +17,7 @@ class Pipe:
         return "standard input" if self.command is None else f"{self.command} |"
 
 
-@dataclass(frozen=True)
-class ArchiveEntry:
+class ArchiveEntry(NamedTuple):
     """A WAV inside a Kaldi archive, which `wav.scp` names as `wav.ark:2`."""
 
     file: Path

@@ -6,32 +6,54 @@ example:
 """
 
 import argparse
+import importlib
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from diarkit.commands.programs import method_program, prepare, scores
+from diarkit.commands.programs import method_program
 from diarkit.commands.programs.product_files import program_name
+from diarkit.stages.method import Stage
 from diarkit.stages.pipeline import STAGES
 
 
+class _Program(argparse.ArgumentParser):
+    """It gets its options only if it is the chosen one, so that a job does not import the other programs."""
+
+    def __init__(self, complete: Callable[[argparse.ArgumentParser], None], **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.complete = complete
+
+    def parse_known_args(self, *arguments: Any, **keywords: Any) -> Any:
+        self.add_argument("output", type=Path, metavar="OUT", help="the folder to write into")
+        self.complete(self)
+        return super().parse_known_args(*arguments, **keywords)
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    programs = parser.add_subparsers(metavar="STAGE", required=True)
+    programs = parser.add_subparsers(metavar="STAGE", required=True, parser_class=_Program)
 
-    def add(name: str, summary: str | None) -> argparse.ArgumentParser:
-        summary = (summary or "").partition("\n")[0]
-        program = programs.add_parser(name, help=summary, description=summary)
-        program.add_argument("output", type=Path, metavar="OUT", help="the folder to write into")
-        return program
+    def add(name: str, summary: str, complete: Callable[[argparse.ArgumentParser], None]) -> None:
+        programs.add_parser(name, help=summary, description=summary, complete=complete)
 
-    prepare.add_arguments(program := add("prepare", prepare.__doc__))
-    program.set_defaults(program=prepare.run)
+    add("prepare", "Stage 0: list the recordings, with what is known of them.", partial(_from_module, "prepare"))
     for stage in STAGES:
         home = sys.modules[next(iter(stage.methods.values())).function.__module__]
-        method_program.add_arguments(program := add(program_name(stage.name), home.__doc__), stage)
-        program.set_defaults(program=partial(method_program.run, stage=stage))
-    scores.add_arguments(program := add("scoring", scores.__doc__))
-    program.set_defaults(program=scores.run)
+        add(program_name(stage.name), (home.__doc__ or "").partition("\n")[0], partial(_from_stage, stage))
+    add("scoring", "Stage 9: score the turns, and draw each recording's errors.", partial(_from_module, "scores"))
+
+
+def _from_module(name: str, parser: argparse.ArgumentParser) -> None:
+    module = importlib.import_module(f"diarkit.commands.programs.{name}")
+    module.add_arguments(parser)
+    parser.set_defaults(program=module.run)
+
+
+def _from_stage(stage: Stage, parser: argparse.ArgumentParser) -> None:
+    method_program.add_arguments(parser, stage)
+    parser.set_defaults(program=partial(method_program.run, stage=stage))
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,10 +1,11 @@
 """YAML files of settings in sections."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
-
-import yaml
+from typing import Any
 
 from diarkit.errors import DiarkitError
 from diarkit.files.text import read_text
@@ -18,6 +19,11 @@ def read_yaml_settings(path: Path) -> Iterator[tuple[str, str, str]]:
 
     Values stay text, so that `off` and `1e-3` mean what they do after --set, and a repeated section loses nothing.
     """
+    if values := _flat_json(path):
+        yield from ((str(path), name, str(value)) for name, value in values.items())
+        return
+    import yaml
+
     try:
         tree = yaml.compose(read_text(path).expandtabs(2).replace("\N{NO-BREAK SPACE}", " "), yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError) as error:
@@ -33,11 +39,20 @@ def written_default(name: str) -> str:
     return next(text for _, key, text in read_yaml_settings(DEFAULTS) if key == name)
 
 
-def _leaves(path: Path, node: yaml.Node, names: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:
+def _flat_json(path: Path) -> dict[str, object]:
+    """JSON is YAML too. The recipe's jobs get theirs so, since the YAML parser would be a sixth of their start."""
+    with suppress(ValueError, RecursionError):
+        values = json.loads(read_text(path)) if path.suffix == ".json" else None
+        if isinstance(values, dict) and all(isinstance(value, str | int | float) for value in values.values()):
+            return values
+    return {}
+
+
+def _leaves(path: Path, node: Any, names: tuple[str, ...]) -> Iterator[tuple[str, str, str]]:
     place = f"{path}:{node.start_mark.line + 1}"
-    if isinstance(node, yaml.ScalarNode) and names:
+    if node.id == "scalar" and names:
         yield place, ".".join(names), node.value
-    elif isinstance(node, yaml.MappingNode) and len(names) < 2:
+    elif node.id == "mapping" and len(names) < 2:
         for key, value in node.value:
             yield from _leaves(path, value, (*names, str(key.value)))
     else:

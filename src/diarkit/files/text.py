@@ -27,7 +27,7 @@ def read_lines(path: Path) -> Iterator[tuple[str, str]]:
     name = str(path)
     for number, line in enumerate(read_text(path).split("\n"), start=1):
         line = line.lstrip("\ufeff").strip()  # `cat` leaves each file's byte-order mark inside the whole.
-        if line and not line.startswith(("#", ";")):
+        if line and line[0] not in "#;":
             yield f"{name}:{number}", line
 
 

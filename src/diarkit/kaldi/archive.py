@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from kaldiio import matio
 from numpy.lib.stride_tricks import sliding_window_view
 
 from diarkit.arrays import Array
@@ -34,9 +33,9 @@ def load_rows(locations: Sequence[Location], place: str) -> Array:
         header, offsets = _header(first.shape), np.array([each.offset for each in locations])
         content, size = np.memmap(file, np.uint8, "r"), len(header) + first.nbytes
         if offsets.max() + size <= len(content):
-            entries = sliding_window_view(content, size)[offsets]
-            rows = entries[:, len(header) :].copy().view("<f4")
-            if (entries[:, : len(header)] == list(header)).all() and np.isfinite(rows).all():
+            headers = sliding_window_view(content, len(header))[offsets]
+            rows = sliding_window_view(content, first.nbytes)[offsets + len(header)].view("<f4")
+            if (headers == list(header)).all() and np.isfinite(rows).all():
                 return rows
     vectors = [np.atleast_1d(load(each).squeeze()) for each in locations]
     if vectors[0].ndim != 1 or len({vector.shape for vector in vectors}) != 1:
@@ -74,7 +73,6 @@ def append(ark: BinaryIO, key: str, matrix: Array) -> int:
     ark.write(_header(matrix.shape))
     ark.write(matrix.data)
     return offset
-    return offset
 
 
 def append_rows(ark: BinaryIO, keys: Sequence[str], rows: Array) -> list[int]:
@@ -97,7 +95,11 @@ def _read_object(file: BinaryIO, place: str) -> Array:
     try:
         if head.startswith(b"\0BFM \4") and min(shape := struct.unpack_from("<xixi", head, 5)) > 0:
             matrix = _read_floats(file, start + 15, shape)
+        elif head.startswith(b"\0BFV \4") and min(shape := struct.unpack_from("<xi", head, 5)) > 0:
+            matrix = _read_floats(file, start + 10, shape)
         elif BINARY_FLOATS.match(head):
+            from kaldiio import matio  # Our own archives do without it.
+
             matrix = matio.read_matrix_or_vector(file)
             if matrix.ndim == 1 and len(matrix) != struct.unpack_from("<i", head, 6)[0]:
                 raise ValueError("kaldiio returns a cut vector without complaint")

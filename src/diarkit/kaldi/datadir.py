@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -22,12 +21,16 @@ class Segment(NamedTuple):
     end: float | None
 
 
-@dataclass
 class DataDir:
-    sources: dict[str, Source]
-    segments: dict[str, Segment] | None = None
-    speakers: dict[str, str] = field(default_factory=dict)
-    speaker_counts: dict[str, int] = field(default_factory=dict)
+    def __init__(
+        self,
+        sources: dict[str, Source],
+        segments: dict[str, Segment] | None = None,
+        speakers: dict[str, str] | None = None,
+        speaker_counts: dict[str, int] | None = None,
+    ) -> None:
+        self.sources, self.segments = sources, segments
+        self.speakers, self.speaker_counts = speakers or {}, speaker_counts or {}
 
     def utterances(self) -> dict[str, Segment]:
         """Without `segments`, utterances are whole recordings."""
@@ -43,10 +46,13 @@ def read_entries(path: Path) -> Iterator[tuple[str, str, str]]:
     """Yield each line's place, key and value."""
     holds_paths = path.suffix == ".scp"
     for place, line in read_lines(path):
-        key, *value = line.split(maxsplit=1)
-        if not value:
-            raise DiarkitError(f"{place}: '{key}' has no value")
-        yield place, composed(key), value[0] if holds_paths else composed(value[0])  # A path stays as it is.
+        try:
+            key, value = line.split(None, 1)
+        except ValueError:
+            raise DiarkitError(f"{place}: '{line}' has no value") from None
+        if not line.isascii():
+            key, value = composed(key), value if holds_paths else composed(value)  # A path stays as it is.
+        yield place, key, value
 
 
 def read_table(path: Path, parse: Callable[[str, str], Value]) -> dict[str, Value]:
@@ -54,8 +60,9 @@ def read_table(path: Path, parse: Callable[[str, str], Value]) -> dict[str, Valu
     table: dict[str, Value] = {}
     for place, key, text in read_entries(path):
         value = parse(text, place)
-        if table.setdefault(key, value) != value:
+        if key in table and table[key] != value:
             raise DiarkitError(f"{place}: '{key}' is listed twice, with different values")
+        table[key] = value
     return table
 
 

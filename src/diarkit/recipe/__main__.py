@@ -3,6 +3,7 @@
 usage: python -m diarkit.recipe ACTION EXP [ARGUMENT]...
 """
 
+import json
 import re
 import shlex
 import sys
@@ -35,6 +36,7 @@ def begin(exp: str, most_jobs: str, last_round: str, *declaration: str) -> None:
     splitter = Splitter(step)
     jobs = rounds.start_round(step, splitter, dependencies, int(most_jobs))
     write_text(step.folder / "split" / "config.yaml", format_settings(step.experiment.request.values))
+    write_text(step.folder / "split" / "config.json", json.dumps(step.experiment.request.values))
     if model := step.experiment.request.model:  # A link, since some launchers cannot pass on any path.
         (step.folder / "split" / "model").symlink_to(model)
     print(f"nj={jobs}")
@@ -63,7 +65,7 @@ def _step(experiment: Experiment, script: str, *pairs: str) -> Step:
     """`pairs` are a field of `Step` and a value, as in `inputs=segments`. Those of lists repeat."""
     fields: dict[str, Any] = {}
     for name, _, value in (pair.partition("=") for pair in pairs):
-        default = getattr(Step, name)
+        default = Step._field_defaults[name]
         fields[name] = (*fields.get(name, ()), value) if default == () else type(default)(value)
     for name in fields.get("settings", ()):
         if not any(known.startswith(name) for known in experiment.request.values):
@@ -76,8 +78,9 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
         return str(exp / path.relative_to(step.experiment.folder))
 
     request, split, round_ = step.experiment.request, step.folder / "split", rounds.next_round(step)
-    options = ["--config", shown(split / "config.yaml"), *["--model", shown(split / "model")] * bool(request.model)]
-    yield from (("in", shown(split / "JOB")), ("out", shown(split / "JOB/out")), ("config", options[1]))
+    options = ["--config", shown(split / "config.json"), *["--model", shown(split / "model")] * bool(request.model)]
+    yield from (("in", shown(split / "JOB")), ("out", shown(split / "JOB/out")))
+    yield "config", shown(split / "config.yaml")
     yield from (("round", str(round_)), ("previous", shown(rounds.round_folder(step, round_ - 1))))
     yield "result", shown(step.folder / "jobs" / rounds.RESULT)
     yield "scratch", f"{shown(rounds.round_folder(step, round_))}.training"

@@ -28,7 +28,7 @@ def dependencies(step: Step) -> dict[str, Any]:
     values, files = step.experiment.request.values, locate_all(step)
     keys |= {name: value for name, value in values.items() if name.startswith((*step.settings, *step.result_settings))}
     keys |= step.needs.get("depends", {})
-    keys["its script"] = key_of(step.statements)
+    keys["its script"] = key_of(step.code)
     keys["its program"] = sorted(map(content_key, set(_programs(step))))
     if step.reads_audio and "wav.scp" in files:
         del files["wav.scp"]

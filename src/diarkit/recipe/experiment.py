@@ -2,9 +2,9 @@
 
 import fcntl
 import json
-from dataclasses import asdict, dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from diarkit.errors import DiarkitError
 from diarkit.files.text import read_text, write_text
@@ -14,8 +14,7 @@ REQUEST = "request.json"
 PROPOSAL = ".request.json"  # It becomes the request once the stages that are kept have been found to fit it.
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """What run.sh was asked for. Paths are absolute."""
 
     values: dict[str, Any]
@@ -26,9 +25,9 @@ class Request:
     speech: str | None = None
     model: str | None = None
     format: str = "rttm"  # or several, with spaces between
-    steps: list[str] = field(default_factory=list)  # the scripts, in order
+    steps: Sequence[str] = ()  # the scripts, in order
     # By stage, for those that are on: the files that it `reads`, what else it `depends` on, its program's `options`.
-    needs: dict[str, dict[str, Any]] = field(default_factory=dict)
+    needs: Mapping[str, dict[str, Any]] = {}
 
     @property
     def subject(self) -> tuple[str, Path]:
@@ -37,8 +36,7 @@ class Request:
         return f"--{kind}", Path(getattr(self, kind)).resolve()
 
 
-@dataclass(frozen=True)
-class Experiment:
+class Experiment(NamedTuple):
     folder: Path
     request: Request
 
@@ -60,7 +58,7 @@ class Experiment:
                 raise DiarkitError(f"{self.folder}: holds the work on {option} {path}; give that, or another --exp")
 
     def propose(self) -> None:
-        write_text(self.folder / PROPOSAL, json.dumps(asdict(self.request), indent=1) + "\n")
+        write_text(self.folder / PROPOSAL, json.dumps(self.request._asdict(), indent=1) + "\n")
 
     @property
     def stages(self) -> list[Path]:

@@ -92,9 +92,12 @@ def discard(folder: Path) -> None:
 
 
 def _is_done(step: Step, name: str) -> bool:
-    has_one_command = sum("$cmd" in statement and "JOB=" in statement for statement in step.statements) == 1
     job = step.folder / "jobs" / name
-    return (job / DONE).exists() or (has_one_command and (job / RAN).exists())
+    return (job / DONE).exists() or ((job / RAN).exists() and _has_one_command(step))
+
+
+def _has_one_command(step: Step) -> bool:
+    return sum("$cmd" in statement and "JOB=" in statement for statement in step.statements) == 1
 
 
 def _make_plan(step: Step, splitter: Splitter, dependencies: dict[str, Any], most_jobs: int) -> dict[str, Share]:

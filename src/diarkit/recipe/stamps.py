@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -36,15 +35,19 @@ def status_key(path: Path) -> str:
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
-@dataclass
 class Stamp:
     """`outputs` maps each path, relative to the stage's folder, to its status and content keys."""
 
-    folder: Path
-    inputs: dict[str, Any] = field(default_factory=dict)
-    outputs: dict[str, list[str]] = field(default_factory=dict)
-    finished: bool = False
-    answer: bool = False  # If so, its outputs are withdrawn as soon as an earlier stage is redone.
+    def __init__(
+        self,
+        folder: Path,
+        inputs: dict[str, Any] | None = None,
+        outputs: dict[str, list[str]] | None = None,
+        finished: bool = False,
+        answer: bool = False,
+    ) -> None:
+        self.folder, self.inputs, self.outputs, self.finished = folder, inputs or {}, outputs or {}, finished
+        self.answer = answer  # If so, its outputs are withdrawn as soon as an earlier stage is redone.
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
@@ -58,7 +61,7 @@ class Stamp:
             raise DiarkitError(f"{path}: damaged; remove its folder to redo the stage") from None
 
     def write(self) -> None:
-        record = {name: value for name, value in asdict(self).items() if name != "folder"}
+        record = {name: value for name, value in vars(self).items() if name != "folder"}
         write_text(self.folder / "stamp.json", json.dumps(record, indent=1) + "\n")
 
     def record(self, names: Iterable[str]) -> None:

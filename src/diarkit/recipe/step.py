@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from diarkit.files.text import read_text
 from diarkit.recipe.experiment import Experiment
@@ -16,8 +14,7 @@ def number_of(name: str) -> int:
     return int(re.match(r"\d*", name)[0] or -1)  # type: ignore[index]
 
 
-@dataclass(frozen=True)
-class Step:
+class Step(NamedTuple):
     experiment: Experiment
     script: Path
     inputs: Sequence[str] = ()
@@ -41,7 +38,7 @@ class Step:
     def folder(self) -> Path:
         return self.experiment.folder / self.name
 
-    @cached_property
+    @property
     def earlier(self) -> list[Path]:
         """The folders of the steps before this one, the nearest first."""
         stages = self.experiment.stages
@@ -65,8 +62,12 @@ class Step:
     def is_left_alone(self) -> bool:
         return bool(self.only_if) and not self.experiment.request.values[self.only_if]
 
-    @cached_property
+    @property
+    def code(self) -> list[str]:
+        """The script without its lines of comment. Elsewhere, a `#` or an indent may belong to a program in it."""
+        return [line for line in read_text(self.script).split("\n") if line.lstrip()[:1] not in ("", "#")]
+
+    @property
     def statements(self) -> list[str]:
-        """The script's lines, whole, without comments."""
-        lines = re.sub(r"(?m)(^|\s)#.*", "", read_text(self.script)).replace("\\\n", " ").split("\n")
-        return [" ".join(line.split()) for line in lines if line.strip()]
+        """Its commands, each on one line."""
+        return [" ".join(line.split()) for line in "\n".join(self.code).replace("\\\n", " ").split("\n")]

@@ -8,7 +8,6 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
@@ -45,13 +44,13 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
     is_new = script is None or (number_of(script.name) == 0 and names_subject)
     request = _new_request(options) if is_new else _changed_request(Experiment.open(folder).request, options)
     recorded = Experiment.open(folder).request.steps if script and (folder / REQUEST).exists() else []
-    steps = request.steps or recorded or _shipped_steps(request)
+    steps = list(request.steps or recorded or _shipped_steps(request))
     steps = _with_script(steps, script) if script else steps
     _check_steps(steps)
 
-    experiment = Experiment(folder.resolve(), replace(request, steps=steps))
+    experiment = Experiment(folder.resolve(), request._replace(steps=steps))
     experiment.protect_other_results()
-    replace(experiment, request=replace(experiment.request, needs=needs_of(experiment))).propose()
+    experiment._replace(request=experiment.request._replace(needs=needs_of(experiment))).propose()
     if script:
         return steps[: steps.index(str(script))]
     if int(first) > (last := number_of(Path(steps[-1]).name)):
@@ -81,7 +80,7 @@ def _new_request(options: Sequence[str]) -> Request:
             path.stat()  # to refuse a missing one now, by name
             paths[name] = str(path.absolute())
     request = Request(dict(settings_from(arguments)), format=" ".join(formats_from(arguments)) or "rttm")
-    return replace(request, steps=[str(Path(step).absolute()) for step in arguments.step], **paths)  # type: ignore[arg-type]
+    return request._replace(steps=[str(Path(step).absolute()) for step in arguments.step], **paths)  # type: ignore[arg-type]
 
 
 def _changed_request(request: Request, options: Sequence[str]) -> Request:
@@ -89,7 +88,7 @@ def _changed_request(request: Request, options: Sequence[str]) -> Request:
     parser = _Parser()
     parser.add_argument("--set", action="append", default=[])
     settings = load_settings(overrides=_current(request.values) | assignments(parser.parse_args(options)))
-    return replace(request, values=dict(settings))
+    return request._replace(values=dict(settings))
 
 
 def _current(values: Values) -> Values:

@@ -3,13 +3,10 @@
 import argparse
 import logging
 import os
-import sys
 import time
-from logging.handlers import BufferingHandler
 from pathlib import Path
 
 from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.programs import result_files
 from diarkit.commands.programs.product_files import PREFIXES, files_of, files_read_by, option_for
 from diarkit.commands.programs.reading import Reader
 from diarkit.commands.programs.writing import Writer
@@ -37,7 +34,10 @@ def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
     for name in _input_files(stage):
         inputs.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
     if stage is TURNS:
+        from diarkit.commands.programs import result_files  # The other stages start without the formats.
+
         result_files.add_arguments(parser)
+        parser.set_defaults(write_result=result_files.write_result)
 
 
 def run(arguments: argparse.Namespace, stage: Stage) -> None:
@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
 
     logging.getLogger("diarkit.stages").setLevel(logging.DEBUG)
-    failures, notes = {}, _collect_notes()
+    failures, notes = {}, _Notes()
+    logging.getLogger("diarkit").addHandler(notes)
     with one_thread(), Writer(arguments.output, task.method.writes, prefixes) as writer:
         for recording in reader.recordings():
             started, known = time.perf_counter(), reader.products(recording)
@@ -68,12 +69,12 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
                 continue
             writer.add(recording, made, reader.segment_ids)
             if stage is TURNS:
-                writer.lines["rttm"] += result_files.write_result(recording, {**known, **made}, settings, arguments)
+                writer.lines["rttm"] += arguments.write_result(recording, {**known, **made}, settings, arguments)
             log.info("%s: %s, in %.2f s", recording, _summary(made), time.perf_counter() - started)
         if failures:
             writer.lines["failed"] = [f"{recording} {reason}" for recording, reason in failures.items()]
-        if notes.buffer:
-            writer.lines["warnings"] = [record.getMessage() for record in notes.buffer]
+        if notes.lines:
+            writer.lines["warnings"] = notes.lines
         writer.save_tables()
     if not arguments.keep_going:
         raise_failures(list(failures.values()))
@@ -92,12 +93,16 @@ def _require_inputs(task: Task, recording: str, known: Products) -> None:
             raise DiarkitError(f"{task.stage}: needs {option_for(files_of(product)[0])}, with lines for '{recording}'")
 
 
-def _collect_notes() -> BufferingHandler:
+class _Notes(logging.Handler):
     """What the user of a recipe should see: warnings, and which tracks were used."""
-    notes = BufferingHandler(capacity=sys.maxsize)
-    notes.addFilter(lambda record: record.levelno == logging.WARNING or record.name == "diarkit.audio.reader")
-    logging.getLogger("diarkit").addHandler(notes)
-    return notes
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.WARNING or record.name == "diarkit.audio.reader":
+            self.lines.append(record.getMessage())
 
 
 def _summary(made: Products) -> str:
