@@ -68,3 +68,15 @@ def test_a_folder_gives_all_that_ffmpeg_reads_and_counts_the_rest(tmp_path, demo
     done = command("diarize", ".")
     assert {line.split()[1] for line in done.stdout.splitlines()} == {"camera", "clip", "clip.MTS", "no_suffix"}
     assert "passed over 3 files" in done.stderr
+
+
+def test_an_experiment_among_the_audio_holds_no_recordings(tree):
+    before = name_sources([tree])
+    recipe("--audio", DEMO, "--exp", tree / "out", "--stop-stage", 0)
+    shutil.copy(DEMO, tree / "out/00_prepare")
+    assert name_sources([tree]) == before
+
+
+def test_audio_in_the_output_folder_is_not_left_out_in_silence(tree, caplog):
+    assert "out/old" not in name_sources([tree], tree / "out")
+    assert "the audio in it is left out" in caplog.text

@@ -63,3 +63,9 @@ def test_any_text_gives_settings_that_can_be_written_back_or_our_error(tmp_path_
         return
     path.write_text(format_settings(settings))
     assert load_settings(path) == settings
+
+
+@pytest.mark.parametrize("text", ['{"vb.fa": 0.05}', '{"vb": {"fa": 0.05}}', "vb.fa: 0.05"])
+def test_json_is_read_as_yaml_would_read_it(tmp_path, text):
+    (tmp_path / "a.json").write_text(text)
+    assert load_settings(tmp_path / "a.json") == load_settings(overrides={"vb.fa": 0.05})

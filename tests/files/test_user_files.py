@@ -44,3 +44,19 @@ def test_the_recipe_does_not_replace_a_file_that_it_did_not_write(tmp_path):
     mine.write_text("mine mine.ark:5\n")
     assert "xvectors.scp" in refusal("--exp", "exp", run=recipe)
     assert mine.read_text() == "mine mine.ark:5\n" and not (tmp_path / "exp/rttm").exists()
+
+
+def test_the_recipe_does_not_replace_a_foreign_request(tmp_path):
+    (tmp_path / "request.json").write_text('{"mine": 1}')
+    assert "request.json" in refusal("--exp", ".", run=recipe)
+    assert (tmp_path / "request.json").read_text() == '{"mine": 1}'
+
+
+def test_links_that_lead_nowhere(tmp_path):
+    (tmp_path / "a.rttm").write_text("mine")
+    (tmp_path / "a.rttm.~1~").symlink_to("unmounted")
+    Result("a", 2, []).write("a.rttm")
+    assert (tmp_path / "a.rttm.~1~").is_symlink() and (tmp_path / "a.rttm.~2~").read_text() == "mine"
+    (tmp_path / "loop.rttm").symlink_to("loop.rttm")
+    assert "loop.rttm" in refusal("diarize", DEMO, "-o", "loop.rttm")
+    assert "names no format" in refusal("diarize", DEMO, "-o", "a.rttm.~2~")

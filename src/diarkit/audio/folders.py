@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def walk(folder: Path, skipped: Path | None = None) -> Iterator[Path]:
     """Yield the files at any depth. Hidden ones are left out: macOS writes a `._name` beside each file it copies."""
     top = folder.resolve()
-    seen = {top, skipped.resolve() if skipped else top}
+    seen = {top, skipped.resolve() if skipped and skipped.is_dir() else top}
 
     def files_in(parent: Path) -> Iterator[Path]:
         for path in sorted(path for path in parent.iterdir() if not path.name.startswith(".")):
@@ -32,11 +32,16 @@ def walk(folder: Path, skipped: Path | None = None) -> Iterator[Path]:
             real = path.resolve()
             # A link into the tree would give its files twice, and one above it would go round.
             is_detour = path.is_symlink() and (real.is_relative_to(top) or top.is_relative_to(real))
-            if real not in seen and not is_detour:
+            if real not in seen and not is_detour and not _is_a_stage(path):
                 seen.add(real)
                 yield from files_in(path)
 
     return files_in(folder)
+
+
+def _is_a_stage(folder: Path) -> bool:
+    """An experiment may lie among the audio. Its archives are many, and training leaves decoded copies there."""
+    return (folder / "stamp.json").exists() and folder.with_name("request.json").exists()
 
 
 def is_audio(file: Path) -> bool:
@@ -79,11 +84,18 @@ def name_sources(paths: Iterable[Path], output: Path | None = None, quiet: bool 
 def _audio_under(folder: Path, output: Path | None, quiet: bool) -> list[Path]:
     files = list(walk(folder, output))
     audio = list(filter(is_audio, files))
+    if output and not quiet and _hides_audio(folder, output):
+        log.warning("%s: is where the results go, so the audio in it is left out", output)
     if not audio:
         raise DiarkitError(f"{folder}: holds no audio files")
     if (others := len(files) - len(audio)) and not quiet:
         log.info("%s: passed over %d file%s with no audio", folder, others, "s" * (others > 1))
     return audio
+
+
+def _hides_audio(folder: Path, output: Path) -> bool:
+    is_inside = output.is_dir() and folder.resolve() in output.resolve().parents
+    return is_inside and any(file.suffix.lower() in AUDIO_SUFFIXES for file in walk(output))
 
 
 def _told_apart(claimed: str, file: Path, rivals: list[Path]) -> str:

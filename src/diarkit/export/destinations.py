@@ -43,6 +43,8 @@ def _to_folder(folder: Path, formats: Sequence[str]) -> Write:
         for form in formats:
             write_result(result, folder / f"{result.recording}{SUFFIXES[form]}", form)
 
+    if folder.exists() and not folder.is_dir():
+        raise DiarkitError(f"{folder}: is no folder, and its suffix names no format")
     folder.mkdir(parents=True, exist_ok=True)
     return write
 

@@ -2,9 +2,11 @@
 
 import filecmp
 import logging
+import os
 import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 
@@ -17,8 +19,9 @@ log = logging.getLogger(__name__)
 @contextmanager
 def saving(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path`. What is there may be a reference, or a result corrected by hand."""
-    if path.exists() and not path.is_file():
-        raise DiarkitError(f"{path}: is not a plain file, so it cannot be written")
+    with suppress(FileNotFoundError):  # `exists` would also hide a loop of links.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise DiarkitError(f"{path}: is not a plain file, so it cannot be written")
     with publishing(path.resolve() if path.is_symlink() else path) as temporary:
         yield temporary
         if path.exists() and not filecmp.cmp(path, temporary, shallow=False):
@@ -31,7 +34,7 @@ def save_text(path: Path, text: str) -> None:
 
 
 def _back_up(path: Path) -> None:
-    backup = next(name for number in count(1) if not (name := Path(f"{path}.~{number}~")).exists())
+    backup = next(name for number in count(1) if not os.path.lexists(name := Path(f"{path}.~{number}~")))
     with publishing(backup) as temporary:
         temporary.touch(0o600)  # until it has the original's mode
         shutil.copy2(path, temporary)
