@@ -2,13 +2,11 @@
 # What run.sh and the steps share: options, the experiment's lock, and its record of what was asked for.
 
 set -euo pipefail
-recipe=$(CDPATH='' cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+recipe=$(CDPATH='' cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 # shellcheck source=utils/parse_options.sh
 . "$recipe/utils/parse_options.sh"
 
-# nproc counts the cores that this process may use, but would take OpenMP's variables for a limit.
-nj=$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)
-cmd=''
+nj='' cmd=''
 
 diarkit_recipe() {
   "$DIARKIT_PYTHON" -P -m diarkit.recipe "$@"
@@ -29,11 +27,13 @@ report_failures() {
 # Records the options, if the steps before FIRST (a number or a script) are finished and fit them.
 open_experiment() {
   local exp=$1 is_ours='' kept script
+  # nproc counts the cores that this process may use, but would take OpenMP's variables for a limit.
+  nj=${nj:-$(env -u OMP_NUM_THREADS -u OMP_THREAD_LIMIT nproc 2>/dev/null || getconf _NPROCESSORS_ONLN)}
   require_number --nj "$nj" 1
   # shellcheck source=path.sh
   . "$recipe/path.sh"
   # Python takes the lock on descriptor 9. It ends with the last process that inherited it, however that ends.
-  mkdir -p -- "$exp" && exec 9>>"$exp/.lock"
+  { mkdir -p -- "$exp" && exec 9>>"$exp/.lock"; } 2>/dev/null || die "$exp: cannot be made a folder to work in"
   [[ ! ${DIARKIT_PYTHON%/*} -ef $recipe/.venv/bin ]] || is_ours=1
   kept=$(DIARKIT_MAY_INSTALL=$is_ours configure "$@") || {
     (($? == 3)) || exit 1

@@ -24,23 +24,27 @@
 # variable then names the job's own lines, under $in. Another table has its keys shared out, by the costs beside them; a
 # name that is no table gives one job. Each job writes into $out. end_stage joins their tables and indexes their
 # archives, unless the script has itself written $result from their folders, "${parts[@]}"; those are then removed
-# unless --keep-jobs. With --rounds, call the two in a loop: $round counts from 0, and $previous is the last round's
-# result. $scratch outlasts a kill. The outputs of an --answer are withdrawn as soon as an earlier step is redone.
+# unless --keep-jobs. It then ends the script. With --rounds, call the two in a loop: $round counts from 0, and $previous
+# is the last round's result. $scratch outlasts a kill. The outputs of an --answer are withdrawn as soon as an earlier
+# step is redone.
 
 # shellcheck source=utils/recipe.sh
-. "$(dirname "${BASH_SOURCE[0]}")/recipe.sh"
+. "${BASH_SOURCE[0]%/*}/recipe.sh"
 
 parse_options "nj cmd" "$@"
 ((${#others[@]} > 0)) || die "expected an experiment folder; see --help"
 exp=${others[${#others[@]} - 1]}
 [[ $exp != -* && ($exp != *=* || -e $exp || $0 == *00_*) ]] || die "expected an experiment folder last; see --help"
+[[ -d $exp || $0 == *00_* ]] || die "$exp: not an experiment yet; run stage 0 first"
 # run.sh sets this, since it holds the lock and has seen to the steps before.
 [[ -n ${DIARKIT_RUN:-} ]] || open_experiment "$exp" "$0" "${others[@]:0:${#others[@]}-1}"
 mode=${DIARKIT_RUN:-alone}
 unset DIARKIT_RUN
 
-eval "launcher=(${cmd:-local.sh})"
+eval "launcher=(${cmd:-local.sh})" 2>/dev/null || launcher=()
+((${#launcher[@]} > 0)) || die "--cmd $cmd: is not a command"
 [[ -e ${launcher[0]} || ! -e $recipe/${launcher[0]} ]] || launcher[0]=$recipe/${launcher[0]}
+command -v -- "${launcher[0]}" >/dev/null || die "--cmd $cmd: there is no program ${launcher[0]}"
 # Launchers replace JOB even inside paths, and Kaldi's hand them to the shell unquoted.
 if [[ $mode != check && ($exp == *JOB* || (-n $cmd && $exp == *[^[:alnum:]_./+-]*)) ]]; then
   target=$(CDPATH='' cd -- "$exp" && pwd)
@@ -49,7 +53,7 @@ if [[ $mode != check && ($exp == *JOB* || (-n $cmd && $exp == *[^[:alnum:]_./+-]
 fi
 name=${0##*/}
 dir=$exp/${name%.*} most_jobs=$nj round='' cmd=launch
-declaration=("$0")
+declaration=("$0" "recipe=$recipe")
 
 declare_each() {
   local field=$1 value
@@ -87,6 +91,8 @@ begin_stage() {
   variables=$(diarkit_recipe begin "$exp" "$most_jobs" "$round" "${declaration[@]}")
   [[ -n $variables ]] || leave
   eval "$variables"
+  # Later steps would go on without this one's outputs.
+  trap '(($?)) || die "$0: stopped before end_stage, so nothing of it is published"' EXIT
 }
 
 # This is $cmd: the user's launcher, with each job marked when it succeeds, so that a rerun can keep it.
@@ -113,6 +119,7 @@ end_stage() {
 }
 
 leave() {
+  trap - EXIT
   [[ $mode != alone ]] || report_failures "$exp" "$name"
   exit 0
 }

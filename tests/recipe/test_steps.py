@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import sys
 
 import pytest
 import soundfile
@@ -122,3 +123,100 @@ def test_the_manuals_method_takes_two_places_and_may_read_audio(checkout, monkey
         "02_speech",
         "03_changes",
     ]
+
+
+@pytest.fixture
+def own_step(checkout, demo):
+    """Writes a step after stage 0 from its lines, and gives the arguments that run it."""
+    soundfile.write("a.wav", demo[:16000], 16000)
+    run = (checkout / "run.sh").read_text().replace("  steps/01_f", "  local/00b_mine.sh\n  steps/01_f")
+    (checkout / "mine.sh").write_text(run)
+
+    def write(program="echo a 1 '>' $out/table", declaration="", end="end_stage"):
+        (checkout / "local/00b_mine.sh").write_text(
+            f". utils/step.sh\ninputs wav.scp\noutputs table\n{declaration}\nbegin_stage --split wav.scp\n"
+            f"$cmd JOB=1:$nj $dir/log/JOB.log {program}\n{end}\n"
+        )
+        return "mine.sh", "--audio", "a.wav", "--exp", "exp", "--stop-stage", 0
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        ({"end": "exit 0"}, "stopped before end_stage"),
+        ({"program": "touch $out/tabel"}, "wrote none of its outputs into $out: table"),
+        ({"declaration": "uses 06_vb"}, "`uses` takes one of"),
+    ],
+)
+def test_a_step_that_would_be_without_effect_is_refused(own_step, mistake, cause):
+    assert cause in refusal("bash", *own_step(**mistake), run=call)
+
+
+@pytest.mark.parametrize(
+    ("file", "spelling"),
+    [("prog", "./prog"), ("local/prog", '"$(dirname "$0")/prog"'), ("local/prog", '"$recipe"/local/prog')],
+)
+def test_a_step_goes_stale_with_its_program_however_that_is_named(checkout, own_step, file, spelling):
+    for value in "12":
+        (checkout / file).write_text(f"echo a {value}")
+        redone(*own_step(f"bash {spelling} '>' $out/table"))
+        assert (checkout / "exp/00b_mine/table").read_text() == f"a {value}\n"
+
+
+def test_a_hash_inside_a_step_is_not_taken_for_a_comment(checkout, own_step):
+    for value in "12":
+        redone(*own_step(f"echo 'a #{value}' '>' $out/table"))
+        assert (checkout / "exp/00b_mine/table").read_text() == f"a #{value}\n"
+
+
+def test_a_step_that_keeps_uses_goes_stale_with_the_audio_that_it_takes(own_step, demo):
+    arguments = own_step(declaration="uses changes")
+    redone(*arguments)
+    soundfile.write("a.wav", demo[16000:32000], 16000)
+    assert "00b_mine" in redone(*arguments)
+
+
+@slow
+def test_the_result_of_a_copied_last_step_does_not_pass_for_an_edit(checkout):
+    redone("run.sh", "--exp", "exp")
+    original = (checkout / "exp/rttm").read_text()
+    step = (checkout / "steps/08_turns.sh").read_text()
+    (checkout / "steps/08_mine.sh").write_text(step.replace("--home", "--set turns.shortest=7 --home"))
+    redone("steps/08_mine.sh", "exp")
+    assert (checkout / "exp/rttm").read_text() != original
+    assert redone("run.sh", "--exp", "exp") == ["08_turns", "09_scoring"]
+    assert (checkout / "exp/rttm").read_text() == original
+
+
+def test_silence_is_no_mistake_of_a_step(in_scratch, demo):
+    soundfile.write("a.wav", demo[:16000] * 0, 16000)
+    assert "none of its outputs" not in recipe("--audio", "a.wav", "--stop-stage", 5).stderr
+
+
+@pytest.mark.parametrize(("option", "value"), [("--exp", "run.sh"), ("--cmd", "no_such_launcher"), ("--cmd", "'")])
+def test_an_unusable_option_gets_one_line(checkout, option, value):
+    (line,) = call("./run.sh", option, value, status=1).stderr.splitlines()
+    assert line.startswith("diarkit: error: ") and value in line
+
+
+def test_a_mistyped_experiment_is_not_made(checkout):
+    assert "not an experiment" in refusal("steps/06_vb.sh", "nowhere", run=call)
+    assert not (checkout / "nowhere").exists()
+
+
+def test_a_program_reads_a_table_from_a_process(tmp_path, in_scratch):
+    call("bash", "-c", f"{ROOT}/utils/diarkit stage changes --segments <(echo x a 1 2) out")
+    assert " a 1.00 " in (tmp_path / "out/segments").read_text()
+
+
+def test_the_planner_and_a_job_start_without_what_they_do_not_need(tmp_path, in_scratch):
+    def imported(*arguments):
+        return set(re.findall(r"\| +(\S+)", call(sys.executable, "-X", "importtime", "-m", *arguments).stderr))
+
+    recipe("--exp", "exp", "--stop-stage", 1)
+    assert imported("diarkit.recipe", "failures", "exp", 1).isdisjoint({"numpy", "yaml", "dataclasses"})
+    config, frames = "exp/01_features/split/config.json", "exp/01_features/reco2num_frames"
+    inputs = ("--config", config, "--reco2num-frames", frames, "--activity", "exp/01_features/activity.scp")
+    assert imported("diarkit", "stage", "speech", *inputs, "out").isdisjoint({"yaml", "kaldiio", "av", "html"})

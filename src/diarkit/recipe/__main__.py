@@ -70,6 +70,8 @@ def _step(experiment: Experiment, script: str, *pairs: str) -> Step:
     for name in fields.get("settings", ()):
         if not any(known.startswith(name) for known in experiment.request.values):
             raise DiarkitError(f"{script}: there is no setting '{name}'")
+    if "uses" in fields and fields["uses"] not in (stages := experiment.request.needs):
+        raise DiarkitError(f"{script}: `uses` takes one of {', '.join(stages)}, not '{fields['uses']}'")
     return Step(experiment, Path(script), **fields)
 
 

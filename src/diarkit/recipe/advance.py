@@ -43,7 +43,7 @@ def begin(step: Step, is_new_run: bool) -> dict[str, Any] | None:
     if edited:
         path = os.path.normpath(step.folder / min(edited))
         raise DiarkitError(f"{path}: you changed this, but its stage {reason}; move it away to redo the stage")
-    if stamp.finished or stamp.inputs != inputs or (is_new_run and _failed_jobs(step)):
+    if stamp.finished or step.answer or stamp.inputs != inputs or (is_new_run and _failed_jobs(step)):
         _withdraw_answers(step)
         _clear(step, stamp, inputs)
     if not is_on(step):
@@ -112,6 +112,21 @@ def _withdraw_answers(step: Step) -> None:
             stamp = stamp_in(path.parent)
             if stamp.answer and not any(map(stamp.is_edited, stamp.outputs)):
                 _remove_outputs(stamp)
+                # Another step may now write a file of the same name, which must not pass for an edit of this one's.
+                kept = {name: keys for name, keys in stamp.outputs.items() if name.startswith("jobs/")}
+                Stamp(stamp.folder, stamp.inputs, kept, answer=True).write()
+
+
+def _require_an_output(step: Step, result: Path) -> None:
+    """Later steps would take an earlier step's files, as if this one had not been listed."""
+    has_worked = any(set(step.folder.glob("jobs/*/")) - {result}) if step.split else result.exists()
+    if (
+        step.outputs
+        and has_worked
+        and not any((result / Path(name).name).exists() for name in (*step.outputs, "failed"))
+    ):
+        place = "$out" if step.split else "$result"
+        raise DiarkitError(f"{step.script}: wrote none of its outputs into {place}: {', '.join(step.outputs)}")
 
 
 def _publish(step: Step) -> None:
@@ -119,8 +134,7 @@ def _publish(step: Step) -> None:
     for path in sorted(path for path in last.rglob("*") if path.is_file()):
         inner = path.relative_to(last)
         made[("../" if f"../{inner.parts[0]}" in step.outputs else "") + inner.as_posix()] = path
-    if step.outputs and not made and any(set(step.folder.glob("jobs/*/")) - {last}):
-        log.warning("%s: its jobs wrote none of its outputs: %s", step.name, ", ".join(step.outputs))
+    _require_an_output(step, last)
     for name, path in made.items():
         if name not in stamp.outputs and stamp.content(name) not in (None, content_key(path)):
             raise DiarkitError(f"{os.path.normpath(step.folder / name)}: is in the way of the result; move it away")

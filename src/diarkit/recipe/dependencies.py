@@ -1,5 +1,6 @@
 """All that a step's outputs depend on, as keys that change when it does."""
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -10,7 +11,6 @@ from diarkit import __version__
 from diarkit.files.text import read_lines
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.kaldi.locations import parse_location
-from diarkit.paths import RECIPE
 from diarkit.recipe.audio_keys import audio_keys, files_named_in
 from diarkit.recipe.lookup import failures_in, is_on, locate, locate_all
 from diarkit.recipe.stamps import content_key, key_of, stamp_in, status_key
@@ -18,6 +18,8 @@ from diarkit.recipe.step import Step
 
 AUDIO, INPUT = "the audio", "its input "
 DECLARATIONS = (".", "inputs", "outputs", "swappable", "only_with")
+# The rest of a path that starts with an expansion, as in "$(dirname "$0")/mine.py" or $recipe/local/mine.py
+AFTER_EXPANSION = re.compile(r"""(?:\$\w+|[)}])"?/([^\s"'|<>;)]+)""")
 
 
 def dependencies(step: Step) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def dependencies(step: Step) -> dict[str, Any]:
     keys |= {name: value for name, value in values.items() if name.startswith((*step.settings, *step.result_settings))}
     keys |= step.needs.get("depends", {})
     keys["its script"] = key_of(step.code)
-    keys["its program"] = sorted(map(content_key, set(_programs(step))))
+    keys["its program"] = sorted(set(map(content_key, _programs(step))))
     if step.reads_audio and "wav.scp" in files:
         del files["wav.scp"]
         keys[AUDIO] = audio_keys(sources_for(step))
@@ -69,8 +71,11 @@ def _programs(step: Step) -> Iterator[Path]:
     """The files that the script's commands name, and the programs that it hands to the launcher."""
     for statement in step.statements:
         if statement.split()[0] not in DECLARATIONS:
-            text = re.sub(r"\$\{?recipe\b\}?", lambda _: str(RECIPE), statement).replace("=", " ")
-            yield from (file for file in files_named_in(text) if file.suffix or len(file.parts) > 1)
+            for file in files_named_in(statement.replace("=", " ")):
+                if file.suffix or len(file.parts) > 1 or f"./{file}" in statement or os.access(file, os.X_OK):
+                    yield file  # A bare word such as `rttm` is a file of the working folder only by chance.
+            for home in (step.script.parent, step.recipe):
+                yield from filter(os.path.isfile, (Path(home, rest) for rest in AFTER_EXPANSION.findall(statement)))
         launched = re.match(r'\$cmd .*?\.log"? (?!diarkit )([\w.-]+) ', statement + " ")
         if launched and (program := shutil.which(launched[1])):
             yield Path(program)

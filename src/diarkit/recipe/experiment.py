@@ -26,7 +26,7 @@ class Request(NamedTuple):
     model: str | None = None
     format: str = "rttm"  # or several, with spaces between
     steps: Sequence[str] = ()  # the scripts, in order
-    # By stage, for those that are on: the files that it `reads`, what else it `depends` on, its program's `options`.
+    # By stage: the files that it `reads`, what else it `depends` on, its program's `options`. Empty if it is off.
     needs: Mapping[str, dict[str, Any]] = {}
 
     @property
@@ -52,9 +52,9 @@ class Experiment(NamedTuple):
 
     def protect_other_results(self) -> None:
         """Files in different folders share names, and `--audio` is easily forgotten."""
-        if (self.folder / REQUEST).exists() and any(self.folder.glob("01_*")):
-            option, path = self.open(self.folder).request.subject
-            if (option, path) != self.request.subject:
+        if (self.folder / REQUEST).exists():
+            option, path = self.open(self.folder).request.subject  # It may also be someone else's file.
+            if (option, path) != self.request.subject and any(self.folder.glob("01_*")):
                 raise DiarkitError(f"{self.folder}: holds the work on {option} {path}; give that, or another --exp")
 
     def propose(self) -> None:

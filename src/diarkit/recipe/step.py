@@ -17,6 +17,7 @@ def number_of(name: str) -> int:
 class Step(NamedTuple):
     experiment: Experiment
     script: Path
+    recipe: str = ""  # the script's $recipe, which may be a copy of ours
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     swappable: Sequence[str] = ()
@@ -55,8 +56,8 @@ class Step(NamedTuple):
 
     @property
     def reads_audio(self) -> bool:
-        """A method that is given `wav.scp` but does not read audio only wants the paths."""
-        return "wav.scp" in self.needs.get("reads", self.inputs)
+        """The last stages take `wav.scp` only for the paths in their pages."""
+        return "wav.scp" in (self.needs["reads"] if self.needs.get("links_to_audio") else self.all_inputs)
 
     @property
     def is_left_alone(self) -> bool:

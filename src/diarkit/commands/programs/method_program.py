@@ -46,10 +46,7 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     if task is None:
         raise DiarkitError(f"{stage.name} is off under these settings; choose a method with --config or --set")
     given = {name: vars(arguments)[name] for name in _input_files(stage)}
-    # A link is followed, so that a mistake is reported in the file that has it.
-    files = {
-        name: path.resolve() if path.is_symlink() else path for name, path in given.items() if path != Path(os.devnull)
-    }
+    files = {name: _followed(path) for name, path in given.items() if path != Path(os.devnull)}
     model = Model(arguments.model, settings)
     reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model)
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
@@ -83,6 +80,11 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
 def _input_files(stage: Stage) -> list[str]:
     names = [name for method in stage.methods.values() for name in files_read_by(method)]
     return list(dict.fromkeys(names + [files_of(product)[0] for product in FOR_RESULTS if stage is TURNS]))
+
+
+def _followed(path: Path) -> Path:
+    """A mistake is to be reported in the file that has it. The link of a shell's `<(...)` leads to no file."""
+    return path.resolve() if path.is_symlink() and path.is_file() else path
 
 
 def _require_inputs(task: Task, recording: str, known: Products) -> None:

@@ -15,7 +15,7 @@ from diarkit.models.model import Model
 from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.experiment import Experiment, Request
 from diarkit.recipe.stamps import key_of, status_key
-from diarkit.stages.pipeline import TURNS, plan
+from diarkit.stages.pipeline import STAGES, TURNS, plan
 
 
 def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
@@ -26,7 +26,8 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
     model = Model(Path(request.model) if request.model else None, settings)
     needs: dict[str, dict[str, Any]] = {
         "prepare": {"depends": _corpus(experiment)},
-        "scoring": {"reads": [], "depends": dict(settings.only(SCORING))},
+        "scoring": {"reads": [], "depends": dict(settings.only(SCORING)), "links_to_audio": True},
+        **{program_name(stage.name): {} for stage in STAGES},
     }
     for task in plan(settings):
         depends, options = dict(task.settings), ["--keep-going"]
@@ -37,6 +38,7 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
             depends["the format"] = request.format
             options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * bool(request.audio)
         needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends, "options": options}
+    needs[program_name(TURNS.name)]["links_to_audio"] = True
     return needs
 
 

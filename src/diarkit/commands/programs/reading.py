@@ -44,7 +44,7 @@ class Reader:
     def recordings(self) -> list[str]:
         listing = next((name for name in ("reco2num_frames", "wav.scp", "segments") if name in self.tables), None)
         if listing is None:
-            raise DiarkitError("nothing lists the recordings; give --reco2num-frames")
+            raise DiarkitError("nothing lists the recordings; give --reco2num-frames, or --wav for features")
         return sorted(self.tables[listing])
 
     def products(self, recording: str) -> dict[str, Any]:

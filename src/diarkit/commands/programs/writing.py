@@ -24,7 +24,8 @@ class Writer(ExitStack):
         self.arks: dict[str, BinaryIO] = {}
         self.recording_of: dict[str, str] | None = {} if "segments" in products else None
         # With no speech these are empty, which is not the same as absent.
-        tables = (files_of(product)[0] for product in products if product in (*SPANS, "labels"))
+        tables = [files_of(product)[0] for product in products if product in (*SPANS, "labels")]
+        tables += ["reco2embedder"] * ("embeddings" in products)
         self.lines: dict[str, list[str]] = defaultdict(list, {name: [] for name in tables})
 
     def add(self, recording: str, products: Products, segment_ids: Sequence[str]) -> None:
