@@ -10,6 +10,8 @@
 #   --cmd CMD             the job launcher, such as "utils/slurm.sh --mem 2G"
 #   --config C            a YAML file or a preset: default, bic, bic_plda, bic_vb_plda
 #   --noise DIR           with --train: noise and music to augment with
+#   --rooms DIR           with --train: measured room responses, for the speech detector
+#   --conversations DIR   with --train: real talk without labels, for the speech detector; needs the extra `accurate`
 #   --model, --speech, --channel, --track, --speaker-per-channel, --num-speakers, --min-speakers,
 #   --max-speakers, --format, --set: as in `diarkit diarize --help`
 #

@@ -1,25 +1,30 @@
 """Training through the recipe, on voices made by playing the demo's at other speeds."""
 
+import re
 import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from conftest import DEMO, ENVIRONMENT, ROOT, call, command, der, needs_slurm, recipe, refusal
+from test_released import old_recipe, release  # noqa: F401
 
 import diarkit
 from diarkit.algorithms import network
 from diarkit.audio.reader import read_mono, resample
 from diarkit.commands.main import main
 from diarkit.kaldi.datadir import read_data_dir
-from diarkit.models.model import Model
+from diarkit.models.model import SHIPPED_MODEL, Model
 from diarkit.models.network_part import NetworkPart
 from diarkit.stages.presets import load_settings
 from diarkit.training.corpus_programs import decode
-from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.network.shape import ARCHITECTURE, architecture_of
+from diarkit.training.simulation.augment import Augmenter, from_direct_sound
+from diarkit.training.simulation.scenes import SAMPLES_PER_ROW, Scene, real_talk
 from diarkit.training.stage_files import read_decoded
 from diarkit.training.voices import RATE, cut_clips, gather_voices, store_clips, stored_clips
 
@@ -143,6 +148,99 @@ def test_a_users_own_network(voices, tmp_path, truth, rng):
     assert "broken.wav: not audio" in refusal(*options, *(f"--set={each}" for each in settings), run=recipe)
     assert der(truth, diarkit.diarize(DEMO, model=tmp_path / "model", num_speakers=3).turns) < 30
     assert command("diarize", DEMO, "--model", tmp_path / "model").stdout != command("diarize", DEMO).stdout
+
+
+def write_teacher(path):
+    """A segmentation model that takes all that is loud for one speaker."""
+    onnx = pytest.importorskip("onnx")
+    pytest.importorskip("onnxruntime")
+    kernel = np.zeros((7, 1, 991), np.float32)
+    kernel[1] = 60 / 991
+    arrays = {"kernel": kernel, "bias": np.float32([6, 0, -9, -9, -9, -9, -9])}
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    teacher (float[1, 1, samples] x) => (float[1, frames, 7] y) {
+        size = Abs(x)
+        scores = Conv<strides=[270]>(size, kernel, bias)
+        rows = Transpose<perm=[0, 2, 1]>(scores)
+        y = LogSoftmax(rows)
+    }"""
+    model = onnx.parser.parse_model(text)
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in arrays.items())
+    onnx.save(model, path)
+
+
+@pytest.fixture
+def taught(in_scratch, tmp_path, rng):
+    """The options for rooms, conversations and their teacher. Launchers replace JOB in the paths that they see."""
+    write_teacher("teacher.onnx")
+    (tmp_path / "JOB's rooms").mkdir()
+    (tmp_path / "talk").mkdir()
+    response = np.r_[np.zeros(8000), 0.9, rng.normal(0, 0.02, 2000)]
+    soundfile.write("JOB's rooms/office.wav", response, RATE)
+    shutil.copy(DEMO, "talk")
+    return "--rooms", "JOB's rooms", "--conversations", "talk", "--set=pretrained.segmentation=teacher.onnx"
+
+
+@pytest.mark.torch
+def test_a_taught_detector_over_the_shipped_network(voices, taught, truth):
+    pytest.importorskip("torch")
+    command("train-stage", "decode", voices, voices / "wav.scp", "decoded")
+    command("train-stage", "detector", *taught, "--set=train_network.detector_steps=80", SHIPPED_MODEL, "decoded", ".")
+    ours, shipped = np.load("model/network/arrays.npz"), np.load(SHIPPED_MODEL / "network/arrays.npz")
+    changed = {name for name in shipped if ours[name].tobytes() != shipped[name].tobytes()}
+    assert changed == {name for name in shipped if name.startswith("weights/detector.")}
+    assert der(truth, diarkit.diarize(DEMO, model="model", num_speakers=3).turns) < 15
+
+    soundfile.write("JOB's rooms/dead.wav", np.zeros(100), RATE)
+    assert "dead.wav: holds only silence" in refusal("train-stage", "detector", *taught, SHIPPED_MODEL, "decoded", "x")
+
+
+@pytest.mark.torch
+def test_only_the_detector_goes_stale_with_its_conversations(voices, taught, demo):
+    pytest.importorskip("torch")
+    steps = ("--set=train_ivector.enabled=false", "--set=train_network.steps=2", "--set=train_network.detector_steps=2")
+    options = ("--train", voices, "--exp", "exp", "--stop-stage", 8, *steps, *taught)
+    assert "absent.onnx: no such file" in refusal(*options, "--set=pretrained.segmentation=absent.onnx", run=recipe)
+    assert "--rooms goes with --train" in refusal("--audio", DEMO, *taught, run=recipe)
+    recipe(*options)
+    before = Path("exp/08_detector/weights.npz").read_bytes()
+    assert ": done" not in recipe(*options).stderr
+    soundfile.write("talk/shorter_than_a_scene.wav", demo[:40000], RATE)
+    assert re.findall(r"(\w+): done", recipe(*options).stderr) == ["08_detector"]
+    assert Path("exp/08_detector/weights.npz").read_bytes() != before
+
+
+def test_real_scenes_keep_their_labels_in_step(rng):
+    """Through changes of speed, a delayed room response and second excerpts."""
+    on = np.repeat(rng.random(40) < 0.4, 25)
+    samples = (rng.normal(0, 3000, len(on) * SAMPLES_PER_ROW) * np.repeat(on, SAMPLES_PER_ROW)).astype(np.int16)
+    recording = Scene(samples, np.column_stack([on, np.zeros(len(on))]))
+    augmenter = Augmenter([], rng, [from_direct_sound(np.float32([0] * 8000 + [1, 0.3]))])
+    scenes = [real_talk([recording], augmenter) for _ in range(40)]
+    fits = [
+        np.corrcoef(np.log(scene.samples.reshape(-1, SAMPLES_PER_ROW).std(axis=1) + 1e-3), scene.activity[:, 0])[0, 1]
+        for scene in scenes
+        if np.ptp(scene.activity[:, 0])
+    ]
+    assert np.median(fits) > 0.85
+    assert any(scene.activity[:, 1].any() for scene in scenes)
+
+
+def test_a_detector_of_the_release_keeps_its_shape():
+    weights = Model(None, load_settings())[NetworkPart].weights
+    assert architecture_of(weights) == ARCHITECTURE
+    released = {name: array for name, array in weights.items() if not name.startswith("detector.layers.4.")}
+    assert architecture_of(released).detector_dilations == (1, 2, 4, 8)
+
+
+@pytest.mark.slow
+def test_a_training_of_the_release_is_adopted(voices, tmp_path, old_recipe):  # noqa: F811
+    options = ("--train", voices, "--exp", tmp_path, "--config", "bic_vb_plda", "--nj", 2, *SMALL_IVECTORS)
+    old_recipe(*options)
+    trained = (tmp_path / "model/ivector/arrays.npz").read_bytes()
+    log = recipe(*options).stderr
+    assert ": done" not in log and "06_ivector_threshold: up to date" in log
+    assert (tmp_path / "model/ivector/arrays.npz").read_bytes() == trained
 
 
 @pytest.mark.torch

@@ -41,6 +41,8 @@ PROGRAMS: dict[str, Callable[..., None]] = {
 FILES = {
     "data": "a data directory",
     "noise": "a folder or data directory of noise and music",
+    "rooms": "a folder or data directory of measured room responses",
+    "conversations": "a folder or data directory of real talk, which pretrained.segmentation labels",
     "noise_scp": "noise.scp, from `prepare`",
     "recordings": "a table whose first column lists the recordings to do, such as wav.scp or a part of it",
     "decoded": "the output folder of `decode`, or a folder above several",
@@ -51,7 +53,7 @@ FILES = {
     "ubm": "ubm.npz, from `ubm-update`",
     "extractor": "extractor.npz, from `extractor-update`",
     "start": "the last iteration's extractor.npz (default: a random T)",
-    "weights": "weights.npz of the network",
+    "weights": "weights.npz of the network; `detector` also takes a model's folder",
     "checkpoint": "where to save progress, and to resume from (default: checkpoint.pt in the output folder)",
     "whitening": "whitening.npz, from `plda`",
     "plda": "plda.npz, from `plda`",

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import ArchiveEntry, Source
 from diarkit.errors import AudioError
 from diarkit.files.text import parse_seconds
@@ -24,6 +25,11 @@ def anchored(sources: Mapping[str, Source]) -> dict[str, Source]:
         return source.absolute() if isinstance(source, Path) else source
 
     return {key: anchor(source) for key, source in sources.items()}
+
+
+def sources_in(folder: Path, quiet: bool = False) -> dict[str, Source]:
+    """Of a data directory, or of any folder of audio."""
+    return read_anchored(folder).sources if (folder / "wav.scp").exists() else name_sources([folder], quiet=quiet)
 
 
 def format_durations(sources: Mapping[str, Source], known: Path | None) -> str:

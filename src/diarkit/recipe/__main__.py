@@ -20,6 +20,7 @@ from diarkit.recipe.splitting import Splitter
 from diarkit.recipe.step import Step, number_of
 
 ABSENT = "/dev/null"
+DETECTOR_DATA = ("rooms", "conversations")
 
 
 def check(exp: str, *declaration: str) -> None:
@@ -35,8 +36,9 @@ def begin(exp: str, most_jobs: str, last_round: str, *declaration: str) -> None:
     splitter = Splitter(step)
     jobs = rounds.start_round(step, splitter, dependencies, int(most_jobs))
     write_text(step.folder / "split" / "config.yaml", format_settings(step.experiment.request.values))
-    if model := step.experiment.request.model:  # A link, since some launchers cannot pass on any path.
-        (step.folder / "split" / "model").symlink_to(model)
+    for name in ("model", *DETECTOR_DATA):  # Links, since some launchers cannot pass on any path.
+        if path := getattr(step.experiment.request, name):
+            (step.folder / "split" / name).symlink_to(path)
     print(f"nj={jobs}")
     for name, value in _variables(exp, step, splitter):
         print(f"{name}=({shlex.join(value)})" if isinstance(value, list) else f"{name}={shlex.quote(value)}")
@@ -83,6 +85,7 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
     yield "scratch", f"{shown(rounds.round_folder(step, round_))}.training"
     yield "parts", [shown(job) for job in rounds.planned_jobs(step)]
     yield from ((name, getattr(request, name) or "") for name in ("audio", "data", "train", "noise", "speech"))
+    yield from ((name, shown(split / name) if getattr(request, name) else "") for name in DETECTOR_DATA)
     for name in step.all_inputs:
         variable = re.sub(r"\W", "_", re.sub(r"^\d+_|\.scp$", "", Path(name).name))
         path = split / "JOB" / Path(name).name if name in splitter.tables else splitter.files.get(name)

@@ -23,6 +23,8 @@ class Request:
     data: str | None = None
     train: str | None = None
     noise: str | None = None
+    rooms: str | None = None
+    conversations: str | None = None
     speech: str | None = None
     model: str | None = None
     format: str = "rttm"  # or several, with spaces between

@@ -21,6 +21,7 @@ from diarkit.recipe.step import Step
 
 RELEASE = "0.1.0"
 LATER_SETTINGS = {"audio.track": 0}  # with the values that do what the release did
+LATER_TRAINING_DATA = ("the rooms", "the conversations")  # A stage that is given these has more to learn.
 MATRICES = {"xvectors.scp": "network", "rho.scp": "ivector", "counts.scp": "ivector"}  # with their embedders
 
 
@@ -38,6 +39,8 @@ def adopt_released(step: Step, stamp: Stamp, inputs: dict[str, Any], is_kept: bo
 
 def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
     """Its stamps tell exactly what it was made from. An unfinished stage keeps its rounds and its checkpoint."""
+    if not inputs.keys().isdisjoint(LATER_TRAINING_DATA):
+        return
     now = inputs | {"diarkit": RELEASE} | {folder.name: input_key(folder) for folder in step.earlier}
     if AUDIO in stamp.inputs:
         prepared = step.earlier[-1]

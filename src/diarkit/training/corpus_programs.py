@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from diarkit.arrays import Array
-from diarkit.audio.folders import name_sources
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import Source, to_id
 from diarkit.config.settings import Settings
-from diarkit.corpora.fixed_copy import format_durations, read_anchored
+from diarkit.corpora.fixed_copy import format_durations, read_anchored, sources_in
 from diarkit.errors import AudioError, DiarkitError
 from diarkit.files.text import read_text, write_text
 from diarkit.kaldi.datadir import format_table, parse_source, read_data_dir, read_table, write_data_dir
+from diarkit.training.audio_folders import collecting
 from diarkit.training.simulation.utterances import LEAST_TRIAL_VOICE, held_out
 from diarkit.training.stage_files import clips_in, read_keys
 from diarkit.training.voices import RATE, cut_clips, gather_voices, noise_clip, store_clips
@@ -32,16 +32,12 @@ def prepare(data: Path, output: Path, *, noise: Path | None = None) -> None:
         raise DiarkitError(f"{data / 'utt2spk'}: gives no speaker for '{unlabelled[0]}'")
     if absent := sorted({segment.recording for segment in corpus.utterances().values()} - corpus.sources.keys()):
         raise DiarkitError(f"{data / 'wav.scp'}: lacks '{absent[0]}', which segments names")
-    noises = _noise_sources(noise.absolute()) if noise else {}
+    noises = sources_in(noise.absolute()) if noise else {}
     write_data_dir(output, corpus)
     write_text(output / "reco2dur", format_durations(corpus.sources, data / "reco2dur"))
     write_text(output / "noise.scp", format_table(noises))
     speakers = len(set(corpus.speakers.values()))
     log.info("%d recordings of %d speakers, and %d of noise", len(corpus.sources), speakers, len(noises))
-
-
-def _noise_sources(folder: Path) -> dict[str, Source]:
-    return read_anchored(folder).sources if (folder / "wav.scp").exists() else name_sources([folder])
 
 
 def decode(data: Path, recordings: Path, output: Path, *, noise_scp: Path | None = None) -> None:
@@ -57,7 +53,7 @@ def decode(data: Path, recordings: Path, output: Path, *, noise_scp: Path | None
     own_noises = [key for index, key in enumerate(sorted(noises)) if everything[index % len(everything)] in owned]
 
     def decoded(sources: Iterable[tuple[str, Source]]) -> Iterator[tuple[str, Array]]:
-        for key, source in sources:
+        for key, source in collecting(sources):
             try:
                 samples = read_mono(source, RATE)
             except AudioError as error:

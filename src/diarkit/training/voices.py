@@ -61,8 +61,12 @@ def _near_full_scale(samples: Array) -> Array:
     return samples / max(abs(samples).max(initial=0), 1e-9) * 0.9
 
 
+def as_int16(samples: Array) -> Array:
+    return (_near_full_scale(samples) * INT16_SCALE).astype(np.int16)
+
+
 def noise_clip(name: str, samples: Array) -> Clip:
-    return Clip(name, (_near_full_scale(samples) * INT16_SCALE).astype(np.int16), spans.no_spans(), 0)
+    return Clip(name, as_int16(samples), spans.no_spans(), 0)
 
 
 def make_clip(utterance: str, samples: Array) -> Clip:

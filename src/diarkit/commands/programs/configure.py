@@ -20,6 +20,7 @@ from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
 from diarkit.recipe.step import number_of
 from diarkit.stages.presets import load_settings
 
+ONLY_FOR_TRAINING = ("noise", "rooms", "conversations")
 NOT_FOR_TRAINING = (
     *("channel", "track", "speaker_per_channel", "speech", "model", "format"),
     *("num_speakers", "min_speakers", "max_speakers"),
@@ -60,14 +61,15 @@ def _new_request(options: Sequence[str]) -> Request:
     subject = parser.add_mutually_exclusive_group(required=True)
     for name in ("--audio", "--data", "--train"):
         subject.add_argument(name, type=Path)
-    for name in ("--speech", "--noise"):
-        parser.add_argument(name, type=Path)
+    for name in ("speech", *ONLY_FOR_TRAINING):
+        parser.add_argument(f"--{name}", type=Path)
     parser.add_argument("--step", action="append", default=[])
     add_system_options(parser)
     add_format_option(parser)
     arguments = parser.parse_args(options)
-    if arguments.noise and not arguments.train:
-        parser.error("--noise goes with --train")
+    for name in () if arguments.train else ONLY_FOR_TRAINING:
+        if getattr(arguments, name):
+            parser.error(f"--{name} goes with --train")
     for name in NOT_FOR_TRAINING if arguments.train else ():
         if getattr(arguments, name) != parser.get_default(name):
             parser.error(f"--{name.replace('_', '-')} does not go with --train")

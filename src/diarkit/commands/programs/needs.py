@@ -4,14 +4,14 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from diarkit.audio.folders import name_sources
 from diarkit.commands.programs.product_files import files_read_by, program_name
 from diarkit.config.settings import SCORING, Settings
 from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
-from diarkit.corpora.fixed_copy import anchored, read_anchored
+from diarkit.corpora.fixed_copy import anchored, sources_in
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import files_in
 from diarkit.models.model import Model
+from diarkit.models.pretrained import Segmentation
 from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.experiment import Experiment, Request
 from diarkit.recipe.stamps import key_of, status_key
@@ -21,7 +21,7 @@ from diarkit.stages.pipeline import TURNS, plan
 def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
     request = experiment.request
     if request.train:
-        return {"prepare": {"depends": _training_data(request)}}
+        return {"prepare": {"depends": _training_data(request)}, "detector": {"depends": _detector_data(request)}}
     settings = Settings(request.values)
     model = Model(Path(request.model) if request.model else None, settings)
     needs: dict[str, dict[str, Any]] = {
@@ -58,9 +58,19 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
 def _training_data(request: Request) -> dict[str, Any]:
     if request.values["train_network.enabled"] and not find_spec("torch"):
         raise DiarkitError("the network needs torch: install the `train` extra, or --set train_network.enabled=false")
-    noises = {}
-    if request.noise:
-        folder = Path(request.noise)
-        noises = read_anchored(folder).sources if (folder / "wav.scp").exists() else name_sources([folder], quiet=True)
     tables = file_keys(Path(str(request.train), name) for name in ("wav.scp", "segments", "utt2spk"))
-    return {**tables, "noise": key_of(audio_keys(noises))}
+    return {**tables, "noise": _audio_key(request.noise)}
+
+
+def _detector_data(request: Request) -> dict[str, Any]:
+    depends: dict[str, Any] = {"the rooms": _audio_key(request.rooms)} if request.rooms else {}
+    if request.conversations and request.values["train_network.enabled"]:
+        # Fetching the teacher now spares an hour's training before a refusal.
+        teacher = Segmentation.files(Model(None, Settings(request.values)))
+        depends["the teacher"] = list(file_keys(teacher).values())
+        depends["the conversations"] = _audio_key(request.conversations)
+    return depends
+
+
+def _audio_key(folder: str | None) -> str:
+    return key_of(audio_keys(sources_in(Path(folder), quiet=True) if folder else {}))

@@ -1,6 +1,7 @@
 """The programs of training stages 7 to 10: the speaker network, the detector, x-vectors and their threshold."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,9 +13,14 @@ from diarkit.arrays import Array
 from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
 from diarkit.files.npz import read_arrays, write_arrays
+from diarkit.models.model import Model
 from diarkit.models.network_part import NAME, NetworkPart
+from diarkit.models.pretrained import Segmentation
+from diarkit.training.audio_folders import read_folder
 from diarkit.training.backend_programs import calibrated_backend, write_trials, write_vectors
-from diarkit.training.network.shape import ARCHITECTURE
+from diarkit.training.network.shape import ARCHITECTURE, architecture_of
+from diarkit.training.simulation.augment import from_direct_sound
+from diarkit.training.simulation.scenes import Material, labelled
 from diarkit.training.simulation.utterances import (
     LEAST_TRIAL_VOICE,
     VOICES_A_SCENE,
@@ -56,22 +62,50 @@ def train_network(decoded: Path, output: Path, *, settings: Settings, checkpoint
 
 
 def add_detector(
-    weights: Path, decoded: Path, output: Path, *, settings: Settings, checkpoint: Path | None = None
+    weights: Path,
+    decoded: Path,
+    output: Path,
+    *,
+    settings: Settings,
+    rooms: Path | None = None,
+    conversations: Path | None = None,
+    checkpoint: Path | None = None,
 ) -> None:
-    """Train the speech and overlap detector over the speaker network. It needs torch. Writes both to weights.npz."""
+    """Train the speech and overlap detector over the speaker network. It needs torch. Writes both to weights.npz.
+
+    If `weights` is a model's folder, that model is written too, with the new detector, as model/network.
+    """
     _start_torch()
     from diarkit.training.network.detector import train_detector
     from diarkit.training.network.layers import export
 
-    frozen, (voices, noises) = _read_weights(weights, "embedding"), read_decoded(decoded)
+    part = Model(weights, settings)[NetworkPart] if weights.is_dir() else None
+    if part and replace(part.architecture, detector_dilations=ARCHITECTURE.detector_dilations) != ARCHITECTURE:
+        raise DiarkitError(f"{weights}: its speaker network has another shape than the one that diarkit trains")
+    frozen = part.weights if part else _read_weights(weights, "embedding")
+    frozen = {name: array for name, array in frozen.items() if not name.startswith("detector.")}
+    material = _material(decoded, rooms, conversations, settings)
     steps, checkpoint = settings["train_network.detector_steps"], checkpoint or output / "checkpoint.pt"
-    detector = train_detector(frozen, list(voices.values()), noises, steps, checkpoint)
-    write_arrays(output / "weights.npz", frozen | export(detector, "detector."))
+    both = frozen | export(train_detector(frozen, material, steps, checkpoint), "detector.")
+    write_arrays(output / "weights.npz", both)
+    if part:
+        NetworkPart(ARCHITECTURE, both, part.backend).save(output / "model" / NAME)
+
+
+def _material(decoded: Path, rooms: Path | None, conversations: Path | None, settings: Settings) -> Material:
+    voices, noises = read_decoded(decoded)
+    material = Material(list(voices.values()), noises)
+    if rooms:  # Mixing a response's channels would make a comb filter of it.
+        material.responses = [from_direct_sound(response) for response in read_folder(rooms, channel=1)]
+    if conversations:
+        material.teacher = Model(None, settings)[Segmentation].activity
+        material.recordings = [labelled(samples, material.teacher) for samples in read_folder(conversations)]
+    return material
 
 
 def _moments(samples: Array, weights: network.Weights) -> Array:
     bank = ARCHITECTURE.features
-    return network.forward(analyse(samples, bank, bank.power), weights, ARCHITECTURE)[1]
+    return network.forward(analyse(samples, bank, bank.power), weights, architecture_of(weights))[1]
 
 
 def extract_xvectors(weights: Path, decoded: Path, training: Path, speakers: Path, output: Path) -> None:
@@ -107,5 +141,6 @@ def xvector_trials(weights: Path, decoded: Path, held_out: Path, speakers: Path,
 
 def finish_network(weights: Path, whitening: Path, plda: Path, parts: list[Path], output: Path) -> None:
     """Set the threshold on the scenes of `xvector-trials`. Writes model/network, summary.txt and scores.png."""
-    part = NetworkPart(ARCHITECTURE, _read_weights(weights), calibrated_backend(whitening, plda, parts, output))
+    layers = _read_weights(weights)
+    part = NetworkPart(architecture_of(layers), layers, calibrated_backend(whitening, plda, parts, output))
     part.save(output / "model" / NAME)

@@ -1,14 +1,23 @@
 """The shape of the network that we train. A finished model carries its own, in model.json."""
 
-from diarkit.algorithms.network import Architecture
+from dataclasses import replace
+
+from diarkit.algorithms.network import Architecture, Weights
 from diarkit.algorithms.spectra import Filterbank
 from diarkit.training.voices import RATE
 
 ARCHITECTURE = Architecture(
     features=Filterbank(sample_rate=RATE, frame_length=512, frame_shift=320, bands=64, low=20, high=7600),
     trunk_layers=3,
-    detector_dilations=(1, 2, 4, 8),
+    detector_dilations=(1, 2, 4, 8, 16),
     frames_per_step=4,
     steps_per_block=6,
     outputs=("speech", "overlap"),
 )
+
+
+def architecture_of(weights: Weights) -> Architecture:
+    """A training that release 0.1.0 began has a detector with fewer layers."""
+    dilations = ARCHITECTURE.detector_dilations
+    own = (dilation for index, dilation in enumerate(dilations) if f"detector.layers.{index}.weight" in weights)
+    return replace(ARCHITECTURE, detector_dilations=tuple(own))

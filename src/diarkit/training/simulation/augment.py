@@ -16,6 +16,7 @@ WARPS = (1.0, 0.9, 1.1)
 TELEPHONE_SHARE = 0.35
 CODEC_SHARE = 0.03
 ROOM_SHARE = 0.45
+MEASURED_SHARE = 0.75  # of the rooms
 
 
 def rms(samples: Array) -> float:
@@ -42,6 +43,11 @@ def room_response(decay_seconds: float, rng: np.random.Generator) -> Array:
     response *= gain(rng.uniform(-14, 3)) / np.linalg.norm(response)
     response[0] = 1
     return response
+
+
+def from_direct_sound(response: Array) -> Array:
+    """A measured response without its delay, which would shift the speech against its labels."""
+    return response[int(np.argmax(abs(response) >= abs(response).max() / 4)) :][:RATE]
 
 
 def filtered(samples: Array, decibels: Array, room: Array | None = None, speed: float = 1.0) -> Array:
@@ -117,10 +123,11 @@ def tones(size: int, rng: np.random.Generator) -> Array:
 
 @dataclass
 class Augmenter:
-    """`noises` are recordings without speech; synthetic noise is used beside them."""
+    """`noises` are recordings without speech, and `responses` are of measured rooms. Synthetic ones are used too."""
 
     noises: Sequence[Array]
     rng: np.random.Generator
+    responses: Sequence[Array] = ()
 
     def room(self) -> float | None:
         """A reverberation time, or None for a close microphone."""
@@ -128,9 +135,14 @@ class Augmenter:
 
     def place(self, samples: Array, room: float | None, warp: float = 1.0) -> Array:
         """One talker, somewhere in the room, through some microphone, at unit level."""
-        response = None if room is None else room_response(room, self.rng)
+        response = None if room is None else self._response(room)
         placed = filtered(samples, equaliser(self.rng.uniform(0, 5), self.rng), response, warp)
         return placed / rms(placed)
+
+    def _response(self, room: float) -> Array:
+        if self.responses and self.rng.random() < MEASURED_SHARE:
+            return self.responses[int(self.rng.integers(len(self.responses)))]
+        return room_response(room, self.rng)
 
     def noise(self, size: int) -> Array:
         if self.noises and self.rng.random() < 0.6:

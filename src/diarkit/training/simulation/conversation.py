@@ -14,16 +14,16 @@ from diarkit.training.voices import RATE, Clip, Voice
 
 MARGIN = RATE // 4  # kept around a phrase: breaths and lip noise belong to a conversation, but are not speech
 FADE = RATE // 50
-LEVEL_SPREAD = 4.0  # dB between speakers
 
 
 class Style(NamedTuple):
-    """Seconds and chances."""
+    """Seconds, chances and decibels."""
 
     turn: float = 3.0  # the median; lengths are log-normal
     pause: float = 0.5  # the mean
     interruption: float = 0.2  # that a turn starts before the last one ends
     backchannel: float = 0.15  # that someone says a word during a turn
+    level_spread: float = 4.0  # dB between speakers
 
 
 class Conversation(NamedTuple):
@@ -90,7 +90,7 @@ def simulate(voices: Sequence[Voice], seconds: float, style: Style, augmenter: A
     for talker in speakers:
         own = spans.smooth((np.array(talker.spoken).reshape(-1, 2) / speed).astype(np.int64).clip(0, size), 0, 1)
         if len(own):  # `place` gives the whole track unit level; the speech should have it.
-            level = np.sqrt(spans.lengths(own).sum() / size) * gain(rng.normal(0, LEVEL_SPREAD))
+            level = np.sqrt(spans.lengths(own).sum() / size) * gain(rng.normal(0, style.level_spread))
             mix += np.float32(level) * augmenter.place(talker.track, room, speed)[:size]
         speech.append(own)
     return Conversation(mix, speech)
