@@ -18,7 +18,7 @@ mfcc: # Stage 1. 25 ms frames every 10 ms. An i-vector model works only with tho
 
 speech: # Stage 2. Given speech regions override the method.
   method: network # network | energy | pretrained
-  threshold: 0.65 # network: least probability of speech
+  threshold: 0.45 # network: least probability of speech
   energy_threshold: 0.4 # energy: share of the way from the noise floor to the speech level
   depth: 35 # energy: dB below the speech level at which nothing is speech
   shortest_pause: 0.3 # Shorter pauses count as speech.

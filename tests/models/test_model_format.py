@@ -23,10 +23,15 @@ def network_in(folder):
 
 @pytest.mark.parametrize(("part", "config"), [("network", "default"), ("ivector", "bic_vb_plda")])
 def test_format_1_gives_the_same_turns(tmp_path, part, config):
-    shutil.copytree(SHIPPED_MODEL / part, tmp_path / part)
+    shutil.copytree(SHIPPED_MODEL / "ivector", tmp_path / "ivector")
+    shipped = network_in(None)  # Format 1's detector had one layer less.
+    weights = {name: array for name, array in shipped.weights.items() if not name.startswith("detector.layers.4.")}
+    architecture = replace(shipped.architecture, detector_dilations=(1, 2, 4, 8))
+    NetworkPart(architecture, weights, shipped.backend).save(tmp_path / "network")
+    expected = diarkit.diarize(DEMO, config=config, model=tmp_path).turns
     shutil.copy(FORMAT_1 / f"{part}.json", tmp_path / part / "model.json")
-    assert diarkit.diarize(DEMO, config=config, model=tmp_path).turns == diarkit.diarize(DEMO, config=config).turns
-    assert network_in(tmp_path).architecture == network_in(None).architecture
+    assert expected and diarkit.diarize(DEMO, config=config, model=tmp_path).turns == expected
+    assert network_in(tmp_path).architecture == architecture
 
 
 def test_outputs_are_found_by_name(tmp_path):
