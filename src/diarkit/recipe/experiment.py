@@ -22,6 +22,8 @@ class Request(NamedTuple):
     data: str | None = None
     train: str | None = None
     noise: str | None = None
+    rooms: str | None = None
+    conversations: str | None = None
     speech: str | None = None
     model: str | None = None
     format: str = "rttm"  # or several, with spaces between
