@@ -12,9 +12,9 @@ diarkit_recipe() {
   "$DIARKIT_PYTHON" -P -m diarkit.recipe "$@"
 }
 
-# This also fetches any pretrained model, so that no job has to.
+# This also fetches any pretrained model, so that no job has to. It does no sums, and idle BLAS threads would spin.
 configure() {
-  "$DIARKIT_PYTHON" -P -m diarkit.commands.programs.configure "$@"
+  OPENBLAS_NUM_THREADS=1 "$DIARKIT_PYTHON" -P -m diarkit.commands.programs.configure "$@"
 }
 
 # report_failures EXP LAST_STAGE: lists the recordings that failed, and fails if there are any.
