@@ -4,14 +4,14 @@
 Each SOURCE is NAME=PATTERN, for audio files with references beside them. A file with no reference is one person's.
 Every recording is used at several small shifts in time. Harder cases are made from them too, and are left out with
 their source: each person alone with the pauses kept, everything through a telephone line, and with --join, a source's
-recordings end to end. It prints a table, and then the weights fitted to all sources, as `plda.scorer` takes them.
+recordings end to end. It prints the weights fitted without each source, a table, and the weights fitted to all,
+as `plda.scorer` takes them.
 
 example:
   local/benchmark/left_out.py --config accurate calls='calls/*.flac' stories='stories/*.opus' --join calls
 """
 
 import glob
-import pickle
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -142,6 +142,7 @@ parser = script_parser(__doc__)
 parser.add_argument("sources", nargs="+", metavar="SOURCE")
 add_config_options(parser)
 parser.add_argument("--model", type=Path, metavar="DIR")
+parser.add_argument("--without", nargs="+", default=[], metavar="NAME=DIR", help="models not trained on a source")
 parser.add_argument("--shifts", type=float, nargs="+", default=[0, 0.09, 0.19], metavar="SECONDS")
 parser.add_argument("--join", nargs="+", default=[], metavar="NAME", help="sources whose names are the same people")
 parser.add_argument("--cut", nargs="+", default=[], metavar="NAME", help="sources to cut each person out of")
@@ -153,13 +154,15 @@ arguments = parser.parse_args()
 with reporting_to_stderr(), one_thread():
     settings = load_settings(arguments.config, assignments(arguments))
     model = Model(arguments.model, settings)
-    identities, cases = zip(*filter(None, (clustered(case, settings, model) for case in all_cases())), strict=True)
+    unheard = {name: Model(Path(folder), settings) for name, folder in (each.split("=") for each in arguments.without)}
+    found = (clustered(case, settings, unheard.get(case.source, model)) for case in all_cases())
+    identities, cases = zip(*filter(None, found), strict=True)
     start = model[Scorers].for_model(identities[0], settings["plda.scorer"])
-    pickle.dump(cases, open(f"/tmp/lab/cases.{arguments.config}.pk", "wb"))  # LAB
 
     rows = defaultdict(list)
     for source in dict.fromkeys(each.case.source for each in cases):
         scorer = fitted([each for each in cases if each.case.source != source], start)
+        print(f"without {source}: {format_scorer(identities[0], scorer)}")
         for each in (each for each in cases if each.case.source == source):
             for name in [source, *[" + ".join(arguments.pool)] * (source in arguments.pool)]:
                 rows[name, each.case.kind].append((judged(each, scorer, False), judged(each, scorer, True)))

@@ -19,7 +19,7 @@ def frames_in(samples: int) -> int:
 
 
 class Segmenter:
-    """Runs the model on a signal that arrives in pieces. Windows do not overlap, which would cost more and gain nothing."""
+    """Runs the model on a signal that arrives in pieces. Overlapping windows would cost more and gain nothing."""
 
     def __init__(self, log_probabilities: Callable[[Array], Array]) -> None:
         self.log_probabilities = log_probabilities

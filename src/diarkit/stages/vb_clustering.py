@@ -81,7 +81,7 @@ def _cosine_start(window: Window, speakers: int) -> Array:
 
 
 def _reassign(recording: Products, settings: Settings, start: Callable[[Window, int], Array]) -> Products:
-    """Each window gets clusters of its own, which stage 7 joins. With hours of evidence, any mood would be a speaker."""
+    """Each window gets its own clusters, which stage 7 joins. With hours of evidence, any mood would be a speaker."""
     embeddings, seconds = recording["embeddings"], seconds_of(recording)
     evidence, space = embeddings.in_speaker_space(seconds)
     windows = np.split(np.arange(len(seconds)), np.cumsum(np.bincount(windows_of(seconds, settings)))[:-1])
