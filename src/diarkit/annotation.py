@@ -2,8 +2,19 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
+from diarkit.arrays import Array
 from diarkit.turn import Turn
+
+
+class Voice(NamedTuple):
+    """A speaker as the scorer sees one. Only voices from one `model` can be compared."""
+
+    embedding: Array
+    seconds: float  # of speech that says something of the voice
+    share: float  # of the talk, in the parts of the recording where the speaker occurs
+    model: str
 
 
 @dataclass(frozen=True)
@@ -12,6 +23,10 @@ class Annotation:
     duration: float
     turns: list[Turn]
     audio: Path | None = field(default=None, compare=False, repr=False, kw_only=True)
+    # What else is known of some speakers, by name.
+    channels: dict[str, int] = field(default_factory=dict, repr=False, kw_only=True)
+    match_scores: dict[str, float] = field(default_factory=dict, repr=False, kw_only=True)
+    voices: dict[str, Voice] = field(default_factory=dict, compare=False, repr=False, kw_only=True)
 
     @property
     def talk_time(self) -> dict[str, float]:

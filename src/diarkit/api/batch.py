@@ -23,12 +23,14 @@ from diarkit.stages.pipeline import plan
 MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
 
 
-def diarize_all(corpus: Corpus, settings: Settings, model: Path | None, jobs: int) -> Iterator[Result | AudioError]:
+def diarize_all(
+    corpus: Corpus, settings: Settings, model: Path | None, jobs: int, embeddings: bool = False
+) -> Iterator[Result | AudioError]:
     """Yield each recording's result, or why it has none, in order of id."""
     recordings = sorted(corpus.sources)
-    work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model))
+    work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model), repeat(embeddings))
     jobs = min(jobs, len(recordings), MOST_WINDOWS_WORKERS if sys.platform == "win32" else jobs)
-    if jobs == 1 or Pipe() in corpus.sources.values():  # Workers have no standard input.
+    if jobs <= 1 or Pipe() in corpus.sources.values():  # Workers have no standard input.
         yield from map(_diarize, *work)
         return
 
@@ -69,9 +71,11 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _diarize(recording: str, known: Products, settings: Settings, model: Path | None) -> Result | AudioError:
+def _diarize(
+    recording: str, known: Products, settings: Settings, model: Path | None, embeddings: bool
+) -> Result | AudioError:
     try:
-        return _diarizer(settings, model).run(recording, known, settings)
+        return _diarizer(settings, model).run(recording, known, settings, embeddings)
     except AudioError as error:
         return error
 

@@ -25,6 +25,7 @@ from diarkit.models.model import Model
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
+from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
 
 FilePath = str | os.PathLike[str]
@@ -64,6 +65,7 @@ class Diarizer:
         channel: int | None = None,
         track: int | None = None,
         speech: FilePath | Sequence[Sequence[Any]] | None = None,
+        embeddings: bool = False,
     ) -> Result:
         """Diarize a file, or samples at `sample_rate`. `speech` is an RTTM file or folder, or (start, end) pairs."""
         counts = {"num_speakers": num_speakers, "min_speakers": min_speakers, "max_speakers": max_speakers}
@@ -80,10 +82,12 @@ class Diarizer:
             known["oracle_speech"] = _regions_in(Path(speech), name if isinstance(known["audio"], Path) else None)
         elif speech is not None:
             known["oracle_speech"] = _checked_regions(speech)
-        return self.run(name, known, load_settings(self.settings, overrides))
+        return self.run(name, known, load_settings(self.settings, overrides), embeddings)
 
-    def run(self, name: str, known: Products, settings: Settings) -> Result:
-        """Take one recording from stage 0's products to its result."""
+    def run(self, name: str, known: Products, settings: Settings, embeddings: bool = False) -> Result:
+        """Take one recording from stage 0's products to its result, which has `voices` if `embeddings` is set."""
+        if embeddings:
+            require_voices(settings)
         products, tasks = {**known, "name": name}, plan(settings)
         for part in (part for task in tasks for part in task.method.models):
             self.model[part]  # A model that cannot be had should say so before an hour of audio is read.
@@ -93,7 +97,8 @@ class Diarizer:
                 products |= task.run(products, self.model)
                 elapsed = time.perf_counter() - started
                 log.log(logging.INFO if elapsed > 2 else logging.DEBUG, "%s: %s took %.1f s", name, task.stage, elapsed)
-        result = result_of(name, {**products, "audio": known["audio"]})
+            voices = speaker_voices(products, settings, self.model) if embeddings else None
+        result = result_of(name, {**products, "audio": known["audio"]}, voices)
         warn_of_surprises(result, products, settings)
         return result
 

@@ -1,8 +1,10 @@
 """From stage 8's products to a result."""
 
 import logging
+from collections.abc import Mapping
 from pathlib import Path
 
+from diarkit.annotation import Voice
 from diarkit.api.result import Result
 from diarkit.arrays import FRAME_RATE
 from diarkit.config.settings import Settings
@@ -13,15 +15,23 @@ from diarkit.turn import SPEAKER_PREFIX, Turn
 log = logging.getLogger(__name__)
 
 
-def result_of(recording: str, products: Products) -> Result:
-    names: dict[float, str] = {}
+def result_of(recording: str, products: Products, voices: Mapping[int, Voice] | None = None) -> Result:
+    names: dict[int, str] = {}
     turns = []
     for start, end, cluster, confidence in sorted(products["turns"].tolist()):
-        name = names.setdefault(cluster, f"{SPEAKER_PREFIX}{len(names) + 1}")
+        name = names.setdefault(int(cluster), f"{SPEAKER_PREFIX}{len(names) + 1}")
         turns.append(Turn(start / FRAME_RATE, end / FRAME_RATE, name, round(confidence, 3)))
-    embeddings = {name: products["voices"][int(cluster)] for cluster, name in names.items() if "voices" in products}
+    embeddings = {name: products["voices"][cluster] for cluster, name in names.items() if "voices" in products}
     audio = products["audio"].absolute() if isinstance(products.get("audio"), Path) else None
-    return Result(recording, products["frames"] / FRAME_RATE, turns, embeddings, audio=audio)
+    return Result(
+        recording,
+        products["frames"] / FRAME_RATE,
+        turns,
+        embeddings,
+        audio=audio,
+        channels={name: channel + 1 for channel, name in names.items() if "channel_turns" in products},
+        voices={name: voices[cluster] for cluster, name in names.items() if voices and cluster in voices},
+    )
 
 
 def warn_of_surprises(result: Result, products: Products, settings: Settings) -> None:

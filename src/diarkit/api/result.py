@@ -1,23 +1,58 @@
 """What diarizing one recording gives."""
 
+import math
 import os
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from pathlib import Path
+from typing import Self, TypeVar
 
 from diarkit.annotation import Annotation
+from diarkit.api.renaming import checked_name, renamed_turns
 from diarkit.arrays import Array
-from diarkit.errors import as_diarkit_errors, require_type
+from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.writers import format_result, write_result
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
 class Result(Annotation):
     """Turns are in order of their starts, and speakers are numbered in order of first speech.
 
-    `embeddings` has one unit vector a speaker, unless the system uses none.
+    `embeddings` has one unit vector a speaker, unless the system uses none. `voices` is filled on request, with
+    what can be compared across recordings.
     """
 
     embeddings: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)
+
+    def renamed(self, names: Mapping[str, str], scores: Mapping[str, float] | None = None) -> Self:
+        """A copy with new names. Both dictionaries go by the old names, and `scores` become `match_scores`.
+
+        Speakers who get one name become one, with the voice, the channel and the score of the one who talks most.
+        """
+        require_type("a dictionary", Mapping, names=names)
+        require_type("a dictionary", Mapping | None, scores=scores)
+        talk_time, scores = self.talk_time, scores or {}
+        for old in (old for old in [*names, *scores] if old not in talk_time):
+            raise DiarkitError(f"{self.recording}: has no speaker {old!r}")
+        if not all(isinstance(score, Real) and math.isfinite(score) for score in scores.values()):
+            raise DiarkitError("scores: expected a finite number for each speaker")
+        new = {old: checked_name(names[old]) if old in names else old for old in talk_time}
+
+        def moved(table: Mapping[str, Value]) -> dict[str, Value]:
+            return {new[old]: table[old] for old in sorted(talk_time, key=talk_time.__getitem__) if old in table}
+
+        still_true = {old: score for old, score in self.match_scores.items() if new.get(old) == old}
+        return replace(
+            self,
+            turns=renamed_turns(self.turns, new),
+            embeddings=moved(self.embeddings),
+            voices=moved(self.voices),
+            channels=moved(self.channels),
+            match_scores=moved(still_true | {old: float(score) for old, score in scores.items()}),
+        )
 
     def format(self, format: str = "rttm") -> str:
         """The text of an rttm, json, csv, textgrid, audacity or html file."""

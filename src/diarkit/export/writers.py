@@ -2,12 +2,13 @@
 
 import csv
 import io
-import json
 from itertools import pairwise
 from pathlib import Path
 
 from diarkit.annotation import Annotation
+from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
+from diarkit.export.json_record import format_record
 from diarkit.export.page import format_page
 from diarkit.export.suffixes import SUFFIXES, format_named_by
 from diarkit.files.user_files import save_text
@@ -20,9 +21,9 @@ def format_result(result: Annotation, format: str, folder: Path | None = None) -
     """A page links to its audio from `folder`."""
     match format:
         case "rttm":
-            return format_rttm(result.recording, result.turns)
+            return _rttm(result)
         case "json":
-            return _json(result)
+            return format_record(result)
         case "csv":
             return _csv(result)
         case "textgrid":
@@ -38,15 +39,13 @@ def write_result(result: Annotation, path: Path, format: str | None = None) -> N
     save_text(path, format_result(result, format or format_named_by(path) or path.name, path.parent))
 
 
-def _json(result: Annotation) -> str:
-    """One line, so that several recordings make JSON Lines."""
-    record = {
-        "recording": result.recording,
-        "duration": result.duration,
-        "speakers": [{"speaker": name, "talk_time": seconds} for name, seconds in result.talk_time.items()],
-        "turns": [turn._asdict() for turn in result.turns],
-    }
-    return json.dumps(record, ensure_ascii=False) + "\n"
+def _rttm(result: Annotation) -> str:
+    owners: dict[str, str] = {}
+    for name in result.speakers:
+        if (other := owners.setdefault(to_id(name), name)) != name:
+            raise DiarkitError(f"{result.recording}: {other!r} and {name!r} would both be {to_id(name)} in RTTM")
+    fields = {name: field for field, name in owners.items()}
+    return format_rttm(result.recording, (turn._replace(speaker=fields[turn.speaker]) for turn in result.turns))
 
 
 def _csv(result: Annotation) -> str:

@@ -9,7 +9,8 @@ from diarkit.algorithms import spans
 from diarkit.algorithms.evidence import Evidence
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.sampling import sample_of
-from diarkit.algorithms.speaker_clusters import Description
+from diarkit.algorithms.scorer import Scorer
+from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters
 from diarkit.arrays import FRAME_RATE, Array, to_frames
 from diarkit.config.settings import Settings
 from diarkit.models.pretrained import SpeakerEmbedding
@@ -41,6 +42,17 @@ def summed(
         sum_by_label(each, recording["labels"]) for each in (evidence.counts, evidence.rho, seconds)
     )
     return Description(replace(evidence, counts=counts, rho=rho), seconds, _by_window(recording, settings), to_vectors)
+
+
+def table_of(description: Description, speakers: Array) -> Array:
+    """A row a speaker, given each cluster's speaker: seconds, share of the talk, and then the vector."""
+    evidence = description.evidence
+    counts, rho, seconds, by_window = (
+        sum_by_label(each, speakers) for each in (evidence.counts, evidence.rho, *description[1:3])
+    )
+    merged = Description(replace(evidence, counts=counts, rho=rho), seconds, by_window, description.to_vectors)
+    voices = SpeakerClusters(merged, Scorer({})).voices
+    return np.column_stack([voices.seconds, voices.shares, voices.vectors]).astype(np.float32)
 
 
 def _telling_seconds(recording: Products) -> Array:

@@ -26,13 +26,14 @@ STAGE = Stage("07_plda", choice="plda.method", can_be_off=True, clusters=True)
 EVEN_THRESHOLD, EVEN_DOUBT = 2, 5
 
 MERGING: dict[str, Any] = {"may_read": ["overlap", "posteriors", "num_speakers"], "writes": ["labels", "posteriors"]}
+DESCRIBING = MERGING | {"writes": [*MERGING["writes"], "speaker_voices"]}
 PRIOR = {**SPEAKER_LIMITS, **WINDOWS, "plda.threshold": LEVEL, "plda.doubt": WEIGHT}
 SCORER = PRIOR | {scorers.SETTING: ScorerSetting()}
 
 log = logging.getLogger(__name__)
 
 
-@STAGE.method("scorer", reads=["segments", "labels", "embeddings"], settings=SCORER, models=[Scorers], **MERGING)
+@STAGE.method("scorer", reads=["segments", "labels", "embeddings"], settings=SCORER, models=[Scorers], **DESCRIBING)
 def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> Products:
     identity, description = describe(recording, settings, model)
     return merge(recording, settings, description, model[Scorers].for_model(identity, settings[scorers.SETTING]))
@@ -43,7 +44,7 @@ def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> 
     reads=["segments", "labels", "audio"],
     settings={**SCORER, **AUDIO_SETTINGS, SpeakerEmbedding.setting: Place(), "pretrained.sample": Number(1, 60)},
     models=[SpeakerEmbedding, Scorers],
-    **MERGING | {"may_read": [*MERGING["may_read"], "embeddings"]},
+    **DESCRIBING | {"may_read": [*MERGING["may_read"], "embeddings"]},
 )
 def by_pretrained_embedding(recording: Products, settings: Settings, model: Model) -> Products:
     return by_own_embeddings(recording, settings, model)
@@ -68,10 +69,15 @@ def by_plda(recording: Products, settings: Settings, model: Model) -> Products:
 
 def describe(recording: Products, settings: Settings, model: Model) -> tuple[str, Description]:
     """The clusters as the scorer takes them, and the identity of the model that described them."""
+    identity = describer(recording, settings, model)
     if settings["plda.method"] == "pretrained":
-        embedding = model[SpeakerEmbedding]
-        return embedding.identity, cluster_voices.from_samples(recording, settings, embedding)
-    return recording["embeddings"].embedder.identity, cluster_voices.from_embeddings(recording, settings)
+        return identity, cluster_voices.from_samples(recording, settings, model[SpeakerEmbedding])
+    return identity, cluster_voices.from_embeddings(recording, settings)
+
+
+def describer(recording: Products, settings: Settings, model: Model) -> str:
+    is_pretrained = settings["plda.method"] == "pretrained"
+    return model[SpeakerEmbedding].identity if is_pretrained else recording["embeddings"].embedder.identity
 
 
 def merge(recording: Products, settings: Settings, description: Description, scorer: Scorer) -> Products:
@@ -105,7 +111,10 @@ def _merge(recording: Products, settings: Settings, description: Description, sc
                 verdict,
             )
     speakers = speakers_after(merges, len(description.seconds))
-    return _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest)
+    merged = _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest)
+    if settings["plda.method"] == "hac":  # Its vectors are PLDA's, which the scorer cannot compare.
+        return merged
+    return {**merged, "speaker_voices": cluster_voices.table_of(description, speakers)}
 
 
 def _with_brief_speakers(labels: Array, posteriors: Array, fewest: int) -> Products:
