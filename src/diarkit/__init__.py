@@ -10,20 +10,24 @@ import importlib
 
 TYPE_CHECKING = False  # Importing `typing` for this would slow every job launch.
 if TYPE_CHECKING:
+    from diarkit.api.assigning import assign
+    from diarkit.api.comparison import score
     from diarkit.api.diarizer import Diarizer, diarize
     from diarkit.api.result import Result
     from diarkit.errors import DiarkitError
     from diarkit.turn import Turn
 
 __version__ = "0.2.0"
-__all__ = ["Diarizer", "DiarkitError", "Result", "Turn", "diarize"]
+__all__ = ["Diarizer", "DiarkitError", "Result", "Turn", "assign", "diarize", "score"]
 
 _HOMES = {
     "Diarizer": "api.diarizer",
     "DiarkitError": "errors",
     "Result": "api.result",
     "Turn": "turn",
+    "assign": "api.assigning",
     "diarize": "api.diarizer",
+    "score": "api.comparison",
 }
 
 

@@ -37,7 +37,7 @@ def test_a_repeated_format_writes_them_all(tmp_path):
     formats = ("--format", "json", "--format", "csv")
     command("diarize", DEMO, "-o", "out", *formats)
     command("diarize", DEMO, "-o", "out/x.json", *formats)
-    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["demo.csv", "demo.json", "x.csv", "x.json"]
+    assert sorted(path.name for path in tmp_path.glob("out/[!.]*")) == ["demo.csv", "demo.json", "x.csv", "x.json"]
     assert "takes one --format" in refusal("diarize", DEMO, *formats)
 
 

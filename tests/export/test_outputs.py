@@ -76,7 +76,7 @@ def test_a_corrected_result_is_backed_up(tmp_path, result):
     assert "kept as demo.rttm.~1~" in command("diarize", DEMO, "-o", tmp_path).stderr
     command("diarize", DEMO, "-o", tmp_path, "--num-speakers", 1)
     assert (tmp_path / "demo.rttm.~1~").read_text() == corrected
-    assert [path.stat().st_mode & 0o777 for path in tmp_path.iterdir()] == [0o600] * 3
+    assert [path.stat().st_mode & 0o777 for path in tmp_path.glob("demo*")] == [0o600] * 3
 
 
 def test_several_recordings_on_standard_output(tmp_path, demo):

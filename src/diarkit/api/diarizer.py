@@ -3,18 +3,18 @@
 import inspect
 import logging
 import os
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-import numpy as np
-
+from diarkit.api.audio_inputs import AudioInput, as_source, id_of
 from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
-from diarkit.arrays import Array
-from diarkit.audio.reader import Audio, from_samples, rereadable
+from diarkit.api.turn_inputs import FilePath
+from diarkit.audio.reader import Watched, rereadable
 from diarkit.audio.sources import to_id
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_speech
@@ -28,7 +28,9 @@ from diarkit.stages.presets import audio_overrides, count_overrides, load_settin
 from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
 
-FilePath = str | os.PathLike[str]
+Progress = Callable[[float], object]
+
+FIRST_STAGE = 0.8  # about its share of the time; it decodes the audio and runs the networks
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +39,7 @@ class Diarizer:
     """Finds who spoke when, loading the model once for any number of recordings.
 
     `config` is a preset's name or a YAML file, `model` a folder made by `run.sh --train`, and `settings` changes
-    single settings, as in `{"vb.fb": 8}`.
+    single settings, as in `{"vb.fb": 8}`. Threads may share one, and it can be pickled.
     """
 
     @as_diarkit_errors()
@@ -52,11 +54,13 @@ class Diarizer:
         require_type("a dictionary", Mapping | None, settings=settings)
         self.settings = load_settings(config, settings)
         self.model = Model(None if model is None else Path(model), self.settings)
+        self._model_folder = None if model is None else Path(model).absolute()
+        self._loading = threading.Lock()
 
     @as_diarkit_errors()
     def __call__(
         self,
-        audio: FilePath | Array,
+        audio: AudioInput,
         *,
         sample_rate: int | None = None,
         num_speakers: int | None = None,
@@ -65,57 +69,71 @@ class Diarizer:
         channel: int | None = None,
         track: int | None = None,
         speech: FilePath | Sequence[Sequence[Any]] | None = None,
+        recording: str | None = None,
         embeddings: bool = False,
+        progress: Progress | None = None,
     ) -> Result:
-        """Diarize a file, or samples at `sample_rate`. `speech` is an RTTM file or folder, or (start, end) pairs."""
+        """Diarize a file, its bytes, an open file, or samples at `sample_rate`.
+
+        `speech` is an RTTM file or folder, or (start, end) pairs. `recording` is the result's id, and `embeddings`
+        fills its `voices`. `progress` is called with a rough share of the work that is done, up to 1.
+        """
         counts = {"num_speakers": num_speakers, "min_speakers": min_speakers, "max_speakers": max_speakers}
         require_type("a number", Real | None, sample_rate=sample_rate, channel=channel, track=track, **counts)
-        overrides = count_overrides(*counts.values()) | audio_overrides(channel, track)
-        known: dict[str, Any]
-        if isinstance(audio, str | os.PathLike):
-            name, known = to_id(Path(audio).stem), {"audio": Path(audio)}
-        elif sample_rate is None:
-            raise DiarkitError("audio: expected one path, or samples with a sample_rate")
-        else:
-            name, known = "samples", {"audio": _as_audio(audio, sample_rate)}
+        require_type("text", str | None, recording=recording)
+        if recording == "":
+            raise DiarkitError("recording: an id cannot be empty")
+        if progress is not None and not callable(progress):
+            raise DiarkitError(f"progress: expected a function, not {type(progress).__name__}")
+        settings = load_settings(self.settings, count_overrides(*counts.values()) | audio_overrides(channel, track))
+        own_id = to_id(recording) if recording else id_of(audio)
+        name = own_id or ("samples" if sample_rate else "audio")
+        known: dict[str, Any] = {}
         if isinstance(speech, str | os.PathLike):
-            known["oracle_speech"] = _regions_in(Path(speech), name if isinstance(known["audio"], Path) else None)
+            known["oracle_speech"] = _regions_in(Path(speech), own_id)
         elif speech is not None:
             known["oracle_speech"] = _checked_regions(speech)
-        return self.run(name, known, load_settings(self.settings, overrides), embeddings)
+        with as_source(audio, sample_rate, name) as known["audio"]:
+            return self.run(name, known, settings, embeddings, progress)
 
-    def run(self, name: str, known: Products, settings: Settings, embeddings: bool = False) -> Result:
-        """Take one recording from stage 0's products to its result, which has `voices` if `embeddings` is set."""
+    def run(
+        self, name: str, known: Products, settings: Settings, embeddings: bool = False, progress: Progress | None = None
+    ) -> Result:
+        """Take one recording from stage 0's products to its result."""
         if embeddings:
             require_voices(settings)
-        products, tasks = {**known, "name": name}, plan(settings)
-        for part in (part for task in tasks for part in task.method.models):
-            self.model[part]  # A model that cannot be had should say so before an hour of audio is read.
-        with one_thread(), rereadable(known["audio"]) as products["audio"]:
-            for task in tasks:
+        products, tasks, report = {**known, "name": name}, plan(settings), progress or (lambda share: None)
+        with self._loading:  # A model that cannot be had should say so before an hour of audio is read.
+            for part in (part for task in tasks for part in task.method.models):
+                self.model[part]
+        report(0.0)
+        with one_thread(), rereadable(known["audio"]) as audio:
+            products["audio"] = Watched(audio, lambda share: report(FIRST_STAGE * share))
+            for number, task in enumerate(tasks):
                 started = time.perf_counter()
-                products |= task.run(products, self.model)
+                products |= {**task.run(products, self.model), "audio": audio}  # Only the first pass is watched.
                 elapsed = time.perf_counter() - started
                 log.log(logging.INFO if elapsed > 2 else logging.DEBUG, "%s: %s took %.1f s", name, task.stage, elapsed)
+                report(FIRST_STAGE + (1 - FIRST_STAGE) * number / len(tasks))
             voices = speaker_voices(products, settings, self.model) if embeddings else None
         result = result_of(name, {**products, "audio": known["audio"]}, voices)
         warn_of_surprises(result, products, settings)
+        report(1.0)
         return result
 
-
-def _as_audio(samples: object, sample_rate: float) -> Audio:
-    try:
-        return from_samples(np.asarray(samples), int(sample_rate))
-    except (TypeError, ValueError, OverflowError) as error:
-        raise DiarkitError(f"audio: expected an array of samples and a finite sample_rate: {error}") from None
+    def __reduce__(self) -> tuple[type[Self], tuple[Settings, Path | None]]:
+        """Only the settings and the model's place: a copy loads its own models."""
+        return type(self), (self.settings, self._model_folder)
 
 
 def _regions_in(rttm: Path, recording: str | None) -> list[tuple[float, float | None]]:
-    """Samples have no id, so their RTTM must be about one recording."""
+    """Samples and bytes have no id of their own, so their RTTM must be about one recording."""
     if recording is None:
         recording, *others = read_rttm(rttm) or ["samples"]
         if others:
-            raise DiarkitError(f"{rttm}: labels several recordings, and samples have no id to pick one by")
+            raise DiarkitError(
+                f"{rttm}: labels several recordings, and the audio has no id to pick one by; give recording="
+            )
     return read_speech(rttm, [recording])[recording]
 
 
@@ -131,7 +149,7 @@ def _checked_regions(speech: Sequence[Sequence[Any]]) -> list[tuple[float, float
 
 @as_diarkit_errors()
 def diarize(
-    audio: FilePath | Array,
+    audio: AudioInput,
     *,
     config: FilePath = "default",
     model: FilePath | None = None,

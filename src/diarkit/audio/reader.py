@@ -5,9 +5,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -112,13 +112,29 @@ class Spool:
 
     name: str
     file: IO[bytes]
+    suffix: str = ""  # It tells the formats that have no header.
 
     def __str__(self) -> str:
         return self.name
 
 
+@dataclass(frozen=True)
+class Watched:
+    """Audio whose decoding is reported, as the share that is done. One of unknown length reports 0."""
+
+    source: Source | Audio | Spool
+    report: Callable[[float], object]
+
+    def blocks_of(self, audio: Audio) -> Iterator[Array]:
+        seconds = 0.0
+        for block in audio.raw_blocks:
+            yield block
+            seconds += len(block) / audio.sample_rate
+            self.report(min(seconds / audio.stated_seconds, 1) if audio.stated_seconds else 0)
+
+
 @contextmanager
-def rereadable(source: Source | Audio) -> Iterator[Source | Audio | Spool]:
+def rereadable(source: Source | Audio | Spool) -> Iterator[Source | Audio | Spool]:
     """The same audio in a form that can be opened many times."""
     if not isinstance(source, Path | Pipe) or (isinstance(source, Path) and (source.is_file() or not source.exists())):
         yield source
@@ -141,8 +157,12 @@ def from_samples(samples: Array, sample_rate: int) -> Audio:
 
 
 @contextmanager
-def open_audio(source: Source | Audio | Spool, track: int | None = None) -> Iterator[Audio]:
+def open_audio(source: Source | Audio | Spool | Watched, track: int | None = None) -> Iterator[Audio]:
     """Open one audio track, counted from 1, or by default all that belong together, each as a channel."""
+    if isinstance(source, Watched):
+        with open_audio(source.source, track) as audio:
+            yield replace(audio, raw_blocks=source.blocks_of(audio))
+        return
     if isinstance(source, Audio):
         if track and track > 1:
             raise AudioError(f"{source.name}: has no audio track {track}, only 1")
@@ -210,7 +230,7 @@ def count_seconds(source: Source) -> float:
 @contextmanager
 def _open_window(source: Source | Spool) -> Iterator[Window]:
     if isinstance(source, Spool):
-        yield Window.whole(source.file, "stream")
+        yield Window.whole(source.file, f"stream{source.suffix}")
         return
     if not isinstance(source, ArchiveEntry):
         with _open_bytes(source) as file:

@@ -6,17 +6,11 @@ example:
 
 import argparse
 import sys
-from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 
-from diarkit.algorithms.attribution import attribute
-from diarkit.corpora.corpus import read_turns_for
+from diarkit.api.assigning import assign
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import save_text
-from diarkit.transcripts.labelling import Stretch, add_speakers
-
-LONGEST_TAIL = 60  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,19 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
     output = arguments.output
     if output and output.exists() and (output.samefile(arguments.transcript) or output.samefile(arguments.rttm)):
         raise DiarkitError(f"{output}: is an input; write to another file")
-    turns = read_turns_for(arguments.transcript, arguments.rttm)
-
-    def speakers_of(stretches: Sequence[Stretch]) -> list[str]:
-        # Video editors start their clock at one hour, and some programs count in milliseconds.
-        last_turn = max(turn.end for turn in turns)
-        if stretches and median(start for start, _ in stretches) > last_turn + LONGEST_TAIL:
-            raise DiarkitError(
-                f"{arguments.transcript}: most of it lies after the end of {arguments.rttm}, at {last_turn:.0f} s; "
-                "its times must count from the start of the same recording"
-            )
-        return attribute(stretches, turns)
-
-    text = add_speakers(arguments.transcript, speakers_of)
+    text = assign(arguments.transcript, arguments.rttm)
     if output:
         save_text(output, text)
     else:

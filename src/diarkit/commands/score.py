@@ -7,8 +7,8 @@ example:
 import argparse
 from pathlib import Path
 
-from diarkit.formats.rttm import nested_results, read_reference, read_rttm, read_uem
-from diarkit.scoring import Protocol, score_corpus
+from diarkit.api.comparison import compare
+from diarkit.scoring import Protocol
 from diarkit.scoring.report import format_json, format_table
 
 
@@ -26,16 +26,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="time left out on each side of every reference boundary (default: %(default)s)",
     )
     parser.add_argument("--skip-overlap", action="store_true", help="leave out time in which reference turns overlap")
+    parser.add_argument(
+        "--across-recordings",
+        action="store_true",
+        help="pair speakers once for the whole set, so that a person must have one name in all recordings",
+    )
     parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
 
 
 def run(arguments: argparse.Namespace) -> None:
     protocol = Protocol(arguments.collar, arguments.skip_overlap)
-    nested = nested_results(arguments.hyp)
-    hypotheses = read_rttm(arguments.hyp, nested)
-    nested |= hypotheses.keys()
-    references, noscore = read_reference(arguments.ref, nested)
-    uem = read_uem(arguments.uem, nested) if arguments.uem else None
-    scores = score_corpus(references, hypotheses, uem, protocol, noscore)
+    across = arguments.across_recordings
+    scores, total = compare(arguments.ref, arguments.hyp, arguments.uem, protocol, across)
     report = format_json if arguments.json else format_table
-    print(report(scores, protocol, uem is not None), end="")
+    print(report(scores, protocol, arguments.uem is not None, total if across else None), end="")

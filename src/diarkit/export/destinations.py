@@ -8,7 +8,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
 from diarkit.export.suffixes import SUFFIXES, format_named_by
-from diarkit.export.writers import CSV_HEADER, format_result, write_result
+from diarkit.export.writers import CSV_HEADER, format_result
 from diarkit.files.user_files import save_text
 
 JOINABLE = ("rttm", "json", "csv")
@@ -16,16 +16,28 @@ JOINABLE = ("rttm", "json", "csv")
 Write = Callable[[Annotation], None]
 
 
-@contextmanager
-def open_destination(output: str | None, formats: Sequence[str], recordings: int) -> Iterator[Write]:
-    """Yield what writes each result. `output` is text, since a closing slash says that it is a folder."""
+def folder_named_by(output: str | None) -> Path | None:
+    """`output` is text, since a closing slash says that it is a folder."""
     if output is None:
-        yield _to_standard_output(formats or ["rttm"], recordings)
-        return
+        return None
     path = Path(output)
-    named = None if path.is_dir() or output.endswith(("/", "\\")) else format_named_by(path)
-    if named is None:
-        yield _to_folder(path, formats or ["rttm"])
+    if format_named_by(path) and not path.is_dir() and not output.endswith(("/", "\\")):
+        return None
+    if path.exists() and not path.is_dir():
+        raise DiarkitError(f"{path}: is no folder, and its suffix names no format")
+    return path
+
+
+def file_for(folder: Path, recording: str, form: str) -> Path:
+    return folder / f"{recording}{SUFFIXES[form]}"
+
+
+@contextmanager
+def open_joined(path: Path | None, formats: Sequence[str], recordings: int) -> Iterator[Write]:
+    """Yield what writes each result to one file, whose suffix names a format, or with no path to standard output."""
+    named = path and format_named_by(path)
+    if not path or not named:
+        yield _to_standard_output(formats or ["rttm"], recordings)
         return
     files = {form: path.with_suffix(SUFFIXES[form]) for form in formats} | {named: path}
     if len(formats) == 1:  # as in `-o turns.txt --format rttm`
@@ -36,17 +48,6 @@ def open_destination(output: str | None, formats: Sequence[str], recordings: int
     for form, file in files.items() if results else ():
         parts = (format_result(result, form, file.parent).removeprefix(CSV_HEADER) for result in results)
         save_text(file, CSV_HEADER * (form == "csv") + "".join(parts))
-
-
-def _to_folder(folder: Path, formats: Sequence[str]) -> Write:
-    def write(result: Annotation) -> None:
-        for form in formats:
-            write_result(result, folder / f"{result.recording}{SUFFIXES[form]}", form)
-
-    if folder.exists() and not folder.is_dir():
-        raise DiarkitError(f"{folder}: is no folder, and its suffix names no format")
-    folder.mkdir(parents=True, exist_ok=True)
-    return write
 
 
 def _to_standard_output(formats: Sequence[str], recordings: int) -> Write:

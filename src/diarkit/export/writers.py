@@ -48,10 +48,12 @@ def _rttm(result: Annotation) -> str:
     return format_rttm(result.recording, (turn._replace(speaker=fields[turn.speaker]) for turn in result.turns))
 
 
-def _csv(result: Annotation) -> str:
-    def inert(text: str) -> str:  # A spreadsheet would take it for a formula.
-        return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+def inert(text: str) -> str:
+    """For a cell that a spreadsheet would take for a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
+
+def _csv(result: Annotation) -> str:
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows(
         (inert(result.recording), f"{start:.3f}", f"{end:.3f}", inert(speaker), confidence)

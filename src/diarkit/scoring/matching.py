@@ -1,10 +1,11 @@
 """Matching of recordings by id, with a warning for each kind of mismatch."""
 
 import logging
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 
 from diarkit.scoring.figures import Protocol, Score
-from diarkit.scoring.recording import Regions, score_recording
+from diarkit.scoring.pooling import score_together
+from diarkit.scoring.recording import Alignment, Regions
 from diarkit.turn import Turn
 
 log = logging.getLogger(__name__)
@@ -20,18 +21,37 @@ def score_corpus(
     noscore: Mapping[str, Regions] | None = None,
 ) -> dict[str, Score]:
     """Score every recording of the references, in order of id. Pool with `sum(scores.values(), Score())`."""
+    align = _aligner(references, hypotheses, uem, protocol, noscore)
+    return {name: align(name).score() for name in sorted(references)}
+
+
+def score_across_recordings(
+    references: Mapping[str, Sequence[Turn]],
+    hypotheses: Mapping[str, Sequence[Turn]],
+    uem: Mapping[str, Regions] | None,
+    protocol: Protocol,
+    noscore: Mapping[str, Regions] | None = None,
+) -> tuple[dict[str, Score], Score]:
+    """The same with one pairing of speakers for all. The pooled score comes too, since it is no longer a sum."""
+    return score_together(sorted(references), _aligner(references, hypotheses, uem, protocol, noscore))
+
+
+def _aligner(
+    references: Mapping[str, Sequence[Turn]],
+    hypotheses: Mapping[str, Sequence[Turn]],
+    uem: Mapping[str, Regions] | None,
+    protocol: Protocol,
+    noscore: Mapping[str, Regions] | None,
+) -> Callable[[str], Alignment]:
     _warn("no hypothesis, so all speech is missed", references.keys() - hypotheses.keys())
     _warn("hypothesis but no reference, so not scored", hypotheses.keys() - references.keys())
     if uem is not None:
         _warn("not in the UEM, so scored from 0 to the last time on either side", references.keys() - uem.keys())
         _warn("in the UEM but no reference, so not scored", uem.keys() - references.keys())
-    uem, noscore = uem or {}, noscore or {}
-    return {
-        name: score_recording(
-            references[name], hypotheses.get(name, ()), uem.get(name), protocol, noscore.get(name, ())
-        )
-        for name in sorted(references)
-    }
+    regions, excluded = uem or {}, noscore or {}
+    return lambda name: Alignment(
+        references[name], hypotheses.get(name, ()), regions.get(name), protocol, excluded.get(name, ())
+    )
 
 
 def _warn(problem: str, recordings: Set[str]) -> None:

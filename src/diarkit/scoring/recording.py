@@ -1,6 +1,6 @@
 """DER by the rules of NIST md-eval, JER and purity, for one recording."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -41,34 +41,44 @@ class Alignment:
 
         # md-eval pairs the speakers before it takes out collars and overlap.
         self.shared = self.together.shared_time(self.evaluated)
-        correct = self.together.count(_best_pairs(self.shared))
-        self.errors = {
+
+    def errors(self, partners: Mapping[str, str] | None = None) -> dict[str, Indices]:
+        """Speakers in error in each piece. `partners` pairs reference with hypothesis names; by default, the best."""
+        pairs = _best_pairs(self.shared) if partners is None else self._numbered(partners)
+        return {
             "missed": np.maximum(self.ref.talking - self.hyp.talking, 0),
             "false alarm": np.maximum(self.hyp.talking - self.ref.talking, 0),
-            "confusion": np.minimum(self.ref.talking, self.hyp.talking) - correct,
+            "confusion": np.minimum(self.ref.talking, self.hyp.talking) - self.together.count(pairs),
         }
+
+    def _numbered(self, partners: Mapping[str, str]) -> tuple[Indices, Indices]:
+        columns = {name: column for column, name in enumerate(self.hyp.names)}
+        rows = [row for row, name in enumerate(self.ref.names) if partners.get(name) in columns]
+        return np.array(rows, np.intp), np.array([columns[partners[self.ref.names[row]]] for row in rows], np.intp)
+
+    def purity_table(self) -> Floats:
+        """Purity needs one true speaker an instant; several hypothesis speakers share that instant equally."""
+        return self.together.shared_time(_divide(self.evaluated * (self.ref.talking == 1), self.hyp.talking))
 
     def error_regions(self) -> dict[str, list[list[float]]]:
         """Where each kind of error is counted, as rows of start and end."""
         return {
             kind: self.timeline.cuts[from_mask(self.scored * speakers > 0)].round(2).tolist()
-            for kind, speakers in self.errors.items()
+            for kind, speakers in self.errors().items()
         }
 
-    def score(self) -> Score:
+    def score(self, partners: Mapping[str, str] | None = None) -> Score:
         ref, hyp, shared = self.ref, self.hyp, self.shared
         ref_time, hyp_time = ref.talk_time(self.evaluated), hyp.talk_time(self.evaluated)
         reference_speakers = int(np.count_nonzero(ref_time))
         jaccard = _divide(shared, ref_time[:, None] + hyp_time - shared)
-
-        # Purity needs one true speaker an instant; several hypothesis speakers share that instant equally.
-        n = self.together.shared_time(_divide(self.evaluated * (ref.talking == 1), hyp.talking))
+        errors, n = self.errors(partners), self.purity_table()
 
         return Score(
             speaker_time=float(self.scored @ ref.talking),
-            miss_time=float(self.scored @ self.errors["missed"]),
-            false_alarm_time=float(self.scored @ self.errors["false alarm"]),
-            confusion_time=float(self.scored @ self.errors["confusion"]),
+            miss_time=float(self.scored @ errors["missed"]),
+            false_alarm_time=float(self.scored @ errors["false alarm"]),
+            confusion_time=float(self.scored @ errors["confusion"]),
             reference_speakers=reference_speakers,
             hypothesis_speakers=int(np.count_nonzero(hyp_time)),
             jaccard_errors=reference_speakers - float(jaccard[_best_pairs(jaccard)].sum()),

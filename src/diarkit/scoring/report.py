@@ -23,25 +23,29 @@ _COLUMNS = (
 )
 
 
-def describe_protocol(protocol: Protocol, has_uem: bool) -> str:
+def describe_protocol(protocol: Protocol, has_uem: bool, across_recordings: bool = False) -> str:
     overlap = "left out" if protocol.skip_overlap else "scored"
     region = "inside the UEM" if has_uem else "no UEM, so from 0 to the last time on either side"
-    return f"collar {protocol.collar:g} s on each side; overlap {overlap}; {region}"
+    pairing = "; one pairing of speakers for all recordings" * across_recordings
+    return f"collar {protocol.collar:g} s on each side; overlap {overlap}; {region}{pairing}"
 
 
-def format_table(scores: Mapping[str, Score], protocol: Protocol, has_uem: bool) -> str:
+def format_table(scores: Mapping[str, Score], protocol: Protocol, has_uem: bool, joint: Score | None = None) -> str:
+    """`joint` is the score of the whole set, if its speakers were paired across recordings."""
     rows = [["recording", *(heading for _, heading, _ in _COLUMNS)]]
-    for name, score in [*scores.items(), ("ALL", sum(scores.values(), Score()))]:
+    for name, score in [*scores.items(), ("ALL", joint or sum(scores.values(), Score()))]:
         rows.append([name, *(_cell(getattr(score, key), decimals) for key, _, decimals in _COLUMNS)])
     name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     lines = ["  ".join([name.ljust(name_width), *map(str.rjust, cells, widths)]) for name, *cells in rows]
-    return "\n".join([f"Protocol: {describe_protocol(protocol, has_uem)}", *lines, ""])
+    return "\n".join([f"Protocol: {describe_protocol(protocol, has_uem, joint is not None)}", *lines, ""])
 
 
-def format_json(scores: Mapping[str, Score], protocol: Protocol, has_uem: bool) -> str:
+def format_json(scores: Mapping[str, Score], protocol: Protocol, has_uem: bool, joint: Score | None = None) -> str:
+    across = joint is not None
+    rules = {**asdict(protocol), "uem": has_uem, **({"across_recordings": True} if across else {})}
     report = {
-        **_figures(sum(scores.values(), Score())),
-        "protocol": {**asdict(protocol), "uem": has_uem, "description": describe_protocol(protocol, has_uem)},
+        **_figures(joint or sum(scores.values(), Score())),
+        "protocol": {**rules, "description": describe_protocol(protocol, has_uem, across)},
         "recordings": {name: _figures(score) for name, score in scores.items()},
     }
     return json.dumps(report, indent=2, ensure_ascii=False, allow_nan=False) + "\n"

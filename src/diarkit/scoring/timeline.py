@@ -24,8 +24,12 @@ class Activity(NamedTuple):
 
     piece: Indices
     speaker: Indices
-    speaker_count: int
+    names: list[str]  # of the speakers, by number
     talking: Indices  # how many speakers talk in each piece
+
+    @property
+    def speaker_count(self) -> int:
+        return len(self.names)
 
     def talk_time(self, seconds: Floats) -> Floats:
         """Each speaker's time, when each piece counts for `seconds`."""
@@ -50,7 +54,7 @@ class Timeline:
         first, stop = self.cuts.searchsorted(spans).T
         turn, piece = _expand(first, stop - first)
         piece, speaker = np.divmod(np.unique(piece * len(numbers) + speakers[turn]), len(numbers))
-        return Activity(piece, speaker, len(numbers), np.bincount(piece, minlength=len(self.seconds)))
+        return Activity(piece, speaker, list(numbers), np.bincount(piece, minlength=len(self.seconds)))
 
 
 class Coincidence:

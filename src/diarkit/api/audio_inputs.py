@@ -1,0 +1,62 @@
+"""Audio in any form that a caller may have it in."""
+
+import io
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import numpy as np
+
+from diarkit.api.turn_inputs import FilePath
+from diarkit.arrays import Array
+from diarkit.audio.reader import Audio, Spool, from_samples
+from diarkit.audio.sources import to_id
+from diarkit.errors import AudioError, DiarkitError
+
+Bytes: TypeAlias = bytes | bytearray | memoryview
+AudioInput: TypeAlias = FilePath | Bytes | IO[bytes] | Array
+
+
+def id_of(audio: Any) -> str | None:
+    """From the name of a file, open or not. Samples and bytes have none."""
+    name = audio if isinstance(audio, str | os.PathLike) else _name_of(audio)
+    return None if name is None else to_id(Path(name).stem)
+
+
+@contextmanager
+def as_source(audio: Any, sample_rate: float | None, recording: str) -> Iterator[Path | Audio | Spool]:
+    """An open file is read from where it stands to its end, and stays open."""
+    if isinstance(audio, str | os.PathLike):
+        yield Path(audio)
+    elif not isinstance(audio, Bytes) and not hasattr(audio, "read"):
+        yield _as_audio(audio, sample_rate)
+    elif sample_rate is not None:
+        raise DiarkitError("sample_rate: is for arrays; bytes and open files must hold a whole file, such as a WAV")
+    elif isinstance(audio, Bytes):
+        yield Spool(recording, io.BytesIO(audio))
+    else:
+        with tempfile.TemporaryFile() as spool:  # It may be a stream, which can be read only once.
+            name = _name_of(audio)
+            try:
+                shutil.copyfileobj(audio, spool)
+            except (TypeError, ValueError):
+                raise AudioError(f"{name or recording}: expected a file that is open to read bytes ('rb')") from None
+            yield Spool(name or recording, spool, Path(name or "").suffix)
+
+
+def _name_of(file: object) -> str | None:
+    name = getattr(file, "name", None) if hasattr(file, "read") else None
+    return name if isinstance(name, str) and Path(name).stem and not name.startswith("<") else None  # as in `<stdin>`
+
+
+def _as_audio(samples: object, sample_rate: float | None) -> Audio:
+    if sample_rate is None:
+        raise DiarkitError("audio: expected one path, bytes, an open file, or samples with a sample_rate")
+    try:
+        return from_samples(np.asarray(samples), int(sample_rate))
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DiarkitError(f"audio: expected an array of samples and a finite sample_rate: {error}") from None
