@@ -7,8 +7,9 @@ from collections import Counter
 from conftest import ROOT
 
 PACKAGE = ROOT / "src/diarkit"
-LAYERS = """__main__ commands training tuning recipe __init__ api stages models export transcripts corpora scoring kaldi
-formats audio config files algorithms annotation turn threads arrays paths limits errors""".split()  # noqa: SIM905
+LAYERS = """__main__ commands training tuning recipe __init__ speakers api stages models export transcripts corpora
+scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
+errors""".split()  # noqa: SIM905
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")

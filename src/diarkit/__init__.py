@@ -15,15 +15,19 @@ if TYPE_CHECKING:
     from diarkit.api.diarizer import Diarizer, diarize
     from diarkit.api.result import Result
     from diarkit.errors import DiarkitError
+    from diarkit.speakers.index import SpeakerIndex
+    from diarkit.speakers.known_voices import KnownVoices
     from diarkit.turn import Turn
 
 __version__ = "0.2.0"
-__all__ = ["Diarizer", "DiarkitError", "Result", "Turn", "assign", "diarize", "score"]
+__all__ = ["Diarizer", "DiarkitError", "KnownVoices", "Result", "SpeakerIndex", "Turn", "assign", "diarize", "score"]
 
 _HOMES = {
     "Diarizer": "api.diarizer",
     "DiarkitError": "errors",
+    "KnownVoices": "speakers.known_voices",
     "Result": "api.result",
+    "SpeakerIndex": "speakers.index",
     "Turn": "turn",
     "assign": "api.assigning",
     "diarize": "api.diarizer",

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -25,7 +25,7 @@ MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
 
 def diarize_all(
     corpus: Corpus, settings: Settings, model: Path | None, jobs: int, embeddings: bool = False
-) -> Iterator[Result | AudioError]:
+) -> Generator[Result | AudioError, None, None]:
     """Yield each recording's result, or why it has none, in order of id."""
     recordings = sorted(corpus.sources)
     work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model), repeat(embeddings))

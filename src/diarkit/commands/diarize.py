@@ -5,24 +5,38 @@ examples:
   diarkit diarize call.wav --num-speakers 2
   diarkit diarize call.wav -o call.json
   diarkit diarize interviews/ -o pages/ --format html
+  diarkit diarize archive/ -o turns/ --voices samples/ --index people.db
 """
 
 import argparse
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from diarkit.api.batch import diarize_all
+from diarkit.api.diarizer import Diarizer
+from diarkit.api.result import Result
 from diarkit.audio.folders import name_sources
-from diarkit.commands.options import add_format_option, add_system_options, formats_from, settings_from
+from diarkit.commands.options import (
+    add_format_option,
+    add_naming_options,
+    add_system_options,
+    formats_from,
+    settings_from,
+)
 from diarkit.commands.resuming import Journal, recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
-from diarkit.export.destinations import Write, folder_named_by, open_joined
+from diarkit.export.destinations import folder_named_by, open_joined
 from diarkit.export.suffixes import format_named_by
 from diarkit.recipe.launch.local import available_cores
+from diarkit.recipe.stamps import key_of, status_key
+from diarkit.speakers.naming import Naming
+from diarkit.speakers.samples import samples_in
 from diarkit.stages.speaker_voices import require_voices
 
 log = logging.getLogger(__name__)
@@ -36,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speech", type=Path, metavar="RTTM", help="take the speech regions from this file or folder")
     add_format_option(parser)
     parser.add_argument("--embeddings", action="store_true", help="put each speaker's embedding in the JSON")
+    add_naming_options(parser)
     add_system_options(parser)
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="log the merges of clusters, and each stage's time"
@@ -56,33 +71,58 @@ def run(arguments: argparse.Namespace) -> None:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
 
     folder, formats = folder_named_by(output), formats_from(arguments)
-    if arguments.embeddings:
+    if _needs_voices(arguments):
         require_voices(settings)
-        if "json" not in formats and (folder or format_named_by(Path(output or "")) != "json"):
-            raise DiarkitError("--embeddings: only JSON holds them; add --format json")
+    if arguments.embeddings and "json" not in formats and (folder or format_named_by(Path(output or "")) != "json"):
+        raise DiarkitError("--embeddings: only JSON holds them; add --format json")
     if folder is None:
         with open_joined(Path(output) if output else None, formats, len(corpus.sources)) as write:
             failures = _diarize(corpus, settings, arguments, write)
     else:
-        folder.mkdir(parents=True, exist_ok=True)
-        keys = recording_keys(corpus, settings, arguments.model, {"embeddings": arguments.embeddings})
-        journal = Journal(folder, formats or ["rttm"], keys)
-        left = {recording: corpus.sources[recording] for recording in journal.unfinished(sorted(corpus.sources))}
-        if done := len(corpus.sources) - len(left):
-            log.info("%s: %d of %d recordings are up to date", folder, done, len(corpus.sources))
-        failures = _diarize(replace(corpus, sources=left), settings, arguments, journal.write)
+        failures = _fill_folder(folder, corpus, settings, arguments)
     raise_failures(failures)
 
 
-def _diarize(corpus: Corpus, settings: Settings, arguments: argparse.Namespace, write: Write) -> list[str]:
+def _needs_voices(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.embeddings or arguments.voices or arguments.index_file)
+
+
+def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> list[str]:
+    folder.mkdir(parents=True, exist_ok=True)
+    options: dict[str, object] = {"embeddings": arguments.embeddings}
+    if arguments.voices and not arguments.index_file:
+        options["voices"] = {name: [*map(status_key, files)] for name, files in samples_in(arguments.voices).items()}
+    keys = recording_keys(corpus, settings, arguments.model, options)
+    journal = Journal(folder, formats_from(arguments) or ["rttm"], keys)
+
+    def write_with_todays_names(result: Result) -> None:
+        if result.recording in keys:
+            keys[result.recording] = key_of([keys[result.recording], result.talk_time])
+        journal.write(result)
+
+    if arguments.index_file:  # Only the index knows what it holds, and whom a user has renamed since.
+        return _diarize(corpus, settings, arguments, write_with_todays_names)
+    left = {recording: corpus.sources[recording] for recording in journal.unfinished(sorted(corpus.sources))}
+    if done := len(corpus.sources) - len(left):
+        log.info("%s: %d of %d recordings are up to date", folder, done, len(corpus.sources))
+    return _diarize(replace(corpus, sources=left), settings, arguments, journal.write)
+
+
+def _diarize(
+    corpus: Corpus, settings: Settings, arguments: argparse.Namespace, write: Callable[[Result], None]
+) -> list[str]:
     """Returns why some recordings could not be read."""
-    started, total, failures = time.perf_counter(), len(corpus.sources), []
-    results = diarize_all(corpus, settings, arguments.model, arguments.nj, arguments.embeddings)
-    for number, result in enumerate(results, start=1):
+    started, total, failures, model = time.perf_counter(), len(corpus.sources), [], arguments.model
+    naming = Naming(Diarizer(settings, model), arguments.voices, arguments.index_file)
+    versions = recording_keys(corpus, settings, model, None) if arguments.index_file else {}
+    diarize = partial(
+        diarize_all, settings=settings, model=model, jobs=arguments.nj, embeddings=_needs_voices(arguments)
+    )
+    for number, result in enumerate(naming.name_all(corpus, versions, diarize), start=1):
         if isinstance(result, AudioError):
             failures.append(str(result))
             continue
-        write(result)
+        write(result if arguments.embeddings else replace(result, voices={}))
         found = f"{len(result.speakers)} speaker{'s' * (len(result.speakers) != 1)} in {result.duration:.0f} s"
         log.info("[%d/%d, %.1f s] %s: %s", number, total, time.perf_counter() - started, result.recording, found)
     return failures

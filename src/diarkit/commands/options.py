@@ -36,6 +36,17 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-speakers", type=int, metavar="B", help="at most this many speakers")
 
 
+def add_naming_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--voices", type=Path, metavar="DIR", help="name the speakers who match DIR/<name>.wav")
+    parser.add_argument(
+        "--index",
+        dest="index_file",
+        type=Path,
+        metavar="FILE",
+        help="match speakers to the people in FILE, or add them",
+    )
+
+
 def add_format_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=SUFFIXES, action="append", type=str.lower, help="repeat it for several (default: rttm)"

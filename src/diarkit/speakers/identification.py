@@ -1,0 +1,58 @@
+"""Matching and pooling, for voices that have labels."""
+
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from diarkit.algorithms.recognition import pooled_vector
+from diarkit.algorithms.scorer import Voices
+from diarkit.annotation import Voice
+from diarkit.api.result import Result
+from diarkit.errors import DiarkitError, require_type
+from diarkit.models.recognisers import recogniser_for
+
+Key = TypeVar("Key")
+
+
+def voices_of(result: Result) -> dict[str, Voice]:
+    require_type("a Result", Result, result=result)
+    if result.turns and not result.voices:
+        raise DiarkitError(f"{result.recording}: the result has no voices; diarize it with embeddings=True")
+    return result.voices
+
+
+def require_model(source: object, model: str, voices: Collection[Voice]) -> None:
+    for other in {voice.model for voice in voices} - {model}:
+        raise DiarkitError(f"{source}: made with the embedding {model}, not {other}; use the same --config and --model")
+
+
+def identify(
+    speakers: Mapping[str, Voice], people: Mapping[Key, Voice], named: Collection[Key]
+) -> dict[str, tuple[Key, float]]:
+    """The person and the score, for each speaker who matches."""
+    if not speakers:
+        return {}
+    labels, keys, is_named = list(speakers), list(people), np.array([key in named for key in people], bool)
+    recogniser = recogniser_for(speakers[labels[0]].model)
+    matches = recogniser.matches(_as_rows(speakers.values()), _as_rows(people.values()), is_named)
+    return {labels[speaker]: (keys[person], round(score, 3)) for speaker, person, score in matches}
+
+
+def likenesses(voice: Voice, people: Mapping[Key, Voice], named: Collection[Key]) -> dict[Key, float]:
+    """The score of everyone who is alike enough for a link, the best first."""
+    if not people:
+        return {}
+    recogniser, keys, is_named = recogniser_for(voice.model), list(people), np.array([key in named for key in people])
+    scores = recogniser.scores(_as_rows([voice]), _as_rows(people.values()), is_named)
+    return {keys[row]: round(float(scores[row]), 3) for row in np.argsort(-scores) if scores[row] >= recogniser.to_link}
+
+
+def pooled(voices: Collection[Voice]) -> Voice:
+    rows = _as_rows(voices)
+    return Voice(pooled_vector(rows), float(rows.seconds.sum()), 1, next(iter(voices)).model)
+
+
+def _as_rows(voices: Collection[Voice]) -> Voices:
+    vectors, seconds = np.array([voice.embedding for voice in voices]), np.array([voice.seconds for voice in voices])
+    return Voices(vectors, seconds, np.ones(len(voices)))

@@ -1,0 +1,45 @@
+"""Names for speakers, from a folder of samples."""
+
+import os
+from pathlib import Path
+
+from diarkit.annotation import Voice
+from diarkit.api.diarizer import Diarizer
+from diarkit.api.result import Result
+from diarkit.api.turn_inputs import FilePath
+from diarkit.errors import DiarkitError, as_diarkit_errors, raise_failures, require_type
+from diarkit.speakers.identification import identify, require_model, voices_of
+from diarkit.speakers.samples import samples_in, voice_in
+from diarkit.stages.speaker_voices import require_voices
+
+
+class KnownVoices:
+    """Each `Ann Lee.wav`, or folder `Ann Lee/`, in `folder` is a sample of one person.
+
+    Give the `diarizer` that makes the results, unless it is the default.
+    """
+
+    @as_diarkit_errors()
+    def __init__(self, folder: FilePath, diarizer: Diarizer | None = None) -> None:
+        require_type("a path", str | os.PathLike, folder=folder)
+        require_type("a Diarizer", Diarizer | None, diarizer=diarizer)
+        self.folder, diarizer = Path(folder), diarizer or Diarizer()
+        require_voices(diarizer.settings)
+        self.voices: dict[str, Voice] = {}
+        refusals = []
+        for name, files in samples_in(self.folder).items():
+            try:
+                self.voices[name] = voice_in(files, diarizer)
+            except DiarkitError as error:
+                refusals.append(str(error))
+        raise_failures(list(dict.fromkeys(refusals)))
+
+    def name(self, result: Result) -> Result:
+        """A copy in which the speakers who match have their names. It needs a result made with `embeddings=True`."""
+        speakers = voices_of(result)
+        require_model(self.folder, next(iter(self.voices.values())).model, speakers.values())
+        found = identify(speakers, self.voices, named=self.voices)
+        return result.renamed(
+            {speaker: name for speaker, (name, _) in found.items()},
+            {speaker: score for speaker, (_, score) in found.items()},
+        )

@@ -1,0 +1,52 @@
+"""Recordings of one person each, and the voice that they hold."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from diarkit.annotation import Voice
+from diarkit.api.diarizer import Diarizer
+from diarkit.audio.folders import is_audio, walk
+from diarkit.audio.sources import to_id
+from diarkit.errors import DiarkitError
+from diarkit.speakers.identification import pooled
+from diarkit.speakers.names import given_name
+from diarkit.stages.presets import load_settings
+
+LEAST_SPEECH = 3  # seconds
+LEAST_LEAD = 2  # The person must talk this many times as long as anyone else.
+# What the user says of the recordings is not true of the samples.
+OF_THE_RECORDINGS = ("speakers.min", "speakers.max", "audio.channel", "audio.track")
+
+
+def samples_in(folder: Path) -> dict[str, list[Path]]:
+    """Each person's files: `Ann Lee.wav`, and all under `Ann Lee/`."""
+    files: dict[str, list[Path]] = {}
+    spellings: dict[str, str] = {}
+    for file in filter(is_audio, walk(folder)):
+        try:
+            name = given_name(file.stem if file.parent == folder else file.relative_to(folder).parts[0])
+        except DiarkitError as error:
+            raise DiarkitError(f"{folder}: {error}") from None
+        if (other := spellings.setdefault(to_id(name), name)) != name:
+            raise DiarkitError(f"{folder}: '{other}' and '{name}' would both be {to_id(name)} in RTTM; rename one")
+        files.setdefault(name, []).append(file)
+    if not files:
+        raise DiarkitError(f"{folder}: holds no audio files")
+    return files
+
+
+def voice_in(files: Sequence[Path], diarizer: Diarizer) -> Voice:
+    """That of the main speaker of each file, pooled."""
+    settings = load_settings(diarizer.settings, load_settings().only(OF_THE_RECORDINGS))
+    voices = []
+    for file in files:
+        result = diarizer.run(str(file), {"audio": file}, settings, embeddings=True)
+        talk = sorted(result.talk_time.items(), key=lambda item: -item[1])
+        if len(talk) > 1 and talk[0][1] < LEAST_LEAD * talk[1][1]:
+            shares = f"{talk[0][1]:.1f} s and {talk[1][1]:.1f} s"
+            raise DiarkitError(f"{file}: two voices share this sample, with {shares}; cut it to one person")
+        voices += [result.voices[speaker] for speaker, _ in talk[:1]]
+    if (seconds := sum(voice.seconds for voice in voices)) < LEAST_SPEECH:
+        source = files[0] if len(files) == 1 else files[0].parent
+        raise DiarkitError(f"{source}: has {seconds:.1f} s of connected speech, and a sample needs {LEAST_SPEECH} s")
+    return pooled(voices)
