@@ -13,7 +13,7 @@
 #   --rooms DIR           with --train: measured room responses, for the speech detector
 #   --conversations DIR   with --train: real talk without labels, for the speech detector; needs the extra `accurate`
 #   --model, --speech, --channel, --track, --speaker-per-channel, --num-speakers, --min-speakers,
-#   --max-speakers, --format, --set: as in `diarkit diarize --help`
+#   --max-speakers, --voices, --index, --format, --set: as in `diarkit diarize --help`
 #
 # examples:
 #   ./run.sh                                            # the demo
@@ -66,6 +66,8 @@ if [[ -n $train ]]; then
 else
   preset=${config##*/}
   steps=("${diarization[@]}") exp=${exp:-exp/${name}_${preset%.*}} result=rttm
+  # The same names in every recording.
+  [[ ! " ${others[*]-}" =~ \ --(voices|index) ]] || steps+=(steps/10_speakers.sh) result=10_speakers/rttm
 fi
 
 require_number --stage "$stage" 0

@@ -43,6 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         home = sys.modules[next(iter(stage.methods.values())).function.__module__]
         add(program_name(stage.name), (home.__doc__ or "").partition("\n")[0], partial(_from_stage, stage))
     add("scoring", "Stage 9: score the turns, and draw each recording's errors.", partial(_from_module, "scores"))
+    add("speakers", "Stage 10: the same names in every recording.", partial(_from_module, "named_speakers"))
 
 
 def _from_module(name: str, parser: argparse.ArgumentParser) -> None:

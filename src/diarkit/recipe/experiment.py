@@ -26,6 +26,8 @@ class Request(NamedTuple):
     conversations: str | None = None
     speech: str | None = None
     model: str | None = None
+    voices: str | None = None
+    index_file: str | None = None
     format: str = "rttm"  # or several, with spaces between
     steps: Sequence[str] = ()  # the scripts, in order
     # By stage: the files that it `reads`, what else it `depends` on, its program's `options`. Empty if it is off.

@@ -8,7 +8,10 @@ from diarkit.recipe.step import Step, number_of
 
 STAND_INS = ("embeddings.scp", "embeddings.ark")  # for xvectors.scp
 # Files that describe one thing come from one step. The first of each may come alone, from a user.
-SETS = (("labels", "posteriors.scp"), ("xvectors.scp", "rho.scp", "counts.scp", "reco2embedder", *STAND_INS))
+SETS = (
+    ("labels", "posteriors.scp", "speaker_voices.scp"),
+    ("xvectors.scp", "rho.scp", "counts.scp", "reco2embedder", *STAND_INS),
+)
 
 
 def locate(step: Step, name: str) -> Path | None:

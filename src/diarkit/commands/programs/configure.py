@@ -11,7 +11,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from diarkit.commands.options import add_format_option, add_system_options, assignments, formats_from, settings_from
+from diarkit.commands.options import (
+    add_format_option,
+    add_naming_options,
+    add_system_options,
+    assignments,
+    formats_from,
+    settings_from,
+)
 from diarkit.commands.programs.needs import needs_of
 from diarkit.config.settings import Values
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
@@ -25,7 +32,7 @@ from diarkit.stages.presets import RETIRED, load_settings
 INSTALL_THE_EXTRA = 3  # an exit status, for utils/recipe.sh
 ONLY_FOR_TRAINING = ("noise", "rooms", "conversations")
 NOT_FOR_TRAINING = (
-    *("channel", "track", "speaker_per_channel", "speech", "model", "format"),
+    *("channel", "track", "speaker_per_channel", "speech", "model", "format", "voices", "index_file"),
     *("num_speakers", "min_speakers", "max_speakers"),
 )
 
@@ -69,17 +76,19 @@ def _new_request(options: Sequence[str]) -> Request:
     parser.add_argument("--step", action="append", default=[])
     add_system_options(parser)
     add_format_option(parser)
+    add_naming_options(parser)
     arguments = parser.parse_args(options)
     for name in () if arguments.train else ONLY_FOR_TRAINING:
         if getattr(arguments, name):
             parser.error(f"--{name} goes with --train")
     for name in NOT_FOR_TRAINING if arguments.train else ():
         if getattr(arguments, name) != parser.get_default(name):
-            parser.error(f"--{name.replace('_', '-')} does not go with --train")
+            parser.error(f"--{name.removesuffix('_file').replace('_', '-')} does not go with --train")
     paths = {}
     for name, path in vars(arguments).items():
         if isinstance(path, Path):
-            path.stat()  # to refuse a missing one now, by name
+            if name != "index_file":
+                path.stat()  # to refuse a missing one now, by name
             paths[name] = str(path.absolute())
     request = Request(dict(settings_from(arguments)), format=" ".join(formats_from(arguments)) or "rttm")
     return request._replace(steps=[str(Path(step).absolute()) for step in arguments.step], **paths)  # type: ignore[arg-type]

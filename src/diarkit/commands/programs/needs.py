@@ -16,6 +16,7 @@ from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.experiment import Experiment, Request
 from diarkit.recipe.stamps import key_of, status_key
 from diarkit.stages.pipeline import STAGES, TURNS, plan
+from diarkit.stages.speaker_voices import require_voices
 
 
 def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
@@ -39,7 +40,24 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
             options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * bool(request.audio)
         needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends, "options": options}
     needs[program_name(TURNS.name)]["links_to_audio"] = True
+    needs["speakers"] = _naming(request, needs[program_name(TURNS.name)]["options"])
     return needs
+
+
+def _naming(request: Request, turns_options: list[str]) -> dict[str, Any]:
+    """Stage 10 writes the formats that stage 8 does."""
+    given = {name: path for name, path in (("voices", request.voices), ("index", request.index_file)) if path}
+    if not given:
+        return {}
+    require_voices(Settings(request.values))
+    options = [option for option in turns_options if option != "--keep-going"]
+    options += [f"--{name}={path}" for name, path in given.items()]
+    depends = {
+        "its options": options,
+        "the voices": _audio_key(request.voices),
+        "the index": request.index_file and status_key(Path(request.index_file)),
+    }
+    return {"reads": [], "depends": depends, "options": options, "links_to_audio": True}
 
 
 def _corpus(experiment: Experiment) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from diarkit.api.outcome import result_of, warn_of_surprises
+from diarkit.api.result import Result
 from diarkit.commands.options import add_format_option, formats_from
 from diarkit.config.settings import Settings
 from diarkit.export.suffixes import SUFFIXES
@@ -26,9 +27,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def write_result(recording: str, products: Products, settings: Settings, arguments: argparse.Namespace) -> list[str]:
     """Write the recording's own files, and return its lines of RTTM."""
-    result, home = result_of(recording, products), arguments.home or arguments.output
+    result = result_of(recording, products)
     warn_of_surprises(result, products, settings)
-    for form in set(formats_from(arguments)) - {"rttm"}:
-        name = Path(form, file_name(recording, form, arguments.mirror))
-        save_text(arguments.output / name, format_result(result, form, home / name.parent))
+    save_formats(result, arguments)
     return result.format("rttm").split("\n")[:-1]
+
+
+def save_formats(result: Result, arguments: argparse.Namespace) -> None:
+    """All but RTTM, which is one file for all recordings."""
+    home = arguments.home or arguments.output
+    for form in set(formats_from(arguments)) - {"rttm"}:
+        name = Path(form, file_name(result.recording, form, arguments.mirror))
+        save_text(arguments.output / name, format_result(result, form, home / name.parent))

@@ -1,0 +1,69 @@
+"""Stage 10: the same names in every recording, as RTTM and as a data directory's tables."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+
+from diarkit.api.diarizer import Diarizer
+from diarkit.api.outcome import result_of
+from diarkit.api.result import Result
+from diarkit.arrays import to_frames
+from diarkit.audio.sources import to_id
+from diarkit.commands.options import add_config_options, add_naming_options, assignments
+from diarkit.commands.programs import result_files
+from diarkit.commands.programs.product_files import files_of, option_for
+from diarkit.commands.programs.reading import Reader
+from diarkit.errors import DiarkitError
+from diarkit.files.user_files import save_text
+from diarkit.kaldi.datadir import format_table, speaker_tables, utterance_prefixes
+from diarkit.speakers.names import is_local
+from diarkit.speakers.naming import Naming
+from diarkit.stages.speaker_voices import require_voices, speaker_voices
+from diarkit.threads import one_thread
+
+PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns")
+FILES = [name for product in PRODUCTS for name in files_of(product)]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_config_options(parser)
+    add_naming_options(parser)
+    result_files.add_arguments(parser)
+    parser.add_argument("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
+    for name in FILES:
+        parser.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
+
+
+def run(arguments: argparse.Namespace) -> None:
+    diarizer = Diarizer(arguments.config, arguments.model, assignments(arguments))
+    require_voices(diarizer.settings)
+    files = {name: path for name in FILES if (path := vars(arguments)[name]) != Path(os.devnull)}
+    for name in {"turns.scp", "reco2num_frames"} - files.keys():
+        raise DiarkitError(f"the speakers cannot be named without {option_for(name)}")
+    reader, naming = Reader(files, PRODUCTS, diarizer.model), Naming(diarizer, arguments.voices, arguments.index_file)
+    results = []
+    for recording in reader.recordings():
+        products = reader.products(recording)
+        if "turns" in products:
+            with one_thread():
+                voices = speaker_voices(products, diarizer.settings, diarizer.model)
+            results.append(replace(naming.name(result_of(recording, products, voices)), voices={}))
+            result_files.save_formats(results[-1], arguments)
+    for name, text in _tables(results).items():
+        save_text(arguments.output / name, text)
+
+
+def _tables(results: list[Result]) -> dict[str, str]:
+    def speaker_id(result: Result, name: str) -> str:  # Two recordings' `speaker1` are not one person.
+        return f"{result.recording}-{name}" if is_local(name) else to_id(name)
+
+    names = {speaker_id(result, name): name for result in results for name in result.speakers}
+    prefixes, segments, speaker_of = utterance_prefixes(names), {}, {}
+    for number, result in enumerate(results):
+        for start, end, name, _ in result.turns:
+            speaker = speaker_id(result, name)
+            utterance = f"{prefixes[speaker]}{number:06d}-{to_frames(start):07d}-{to_frames(end):07d}"
+            segments[utterance], speaker_of[utterance] = f"{result.recording} {start:.2f} {end:.2f}", speaker
+    tables = {"segments": format_table(segments), "spk2name": format_table(names), **speaker_tables(speaker_of)}
+    return tables | {"rttm": "".join(result.format("rttm") for result in results)}
