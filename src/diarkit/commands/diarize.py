@@ -13,7 +13,6 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from diarkit.api.batch import diarize_all
@@ -35,7 +34,7 @@ from diarkit.export.destinations import folder_named_by, open_joined
 from diarkit.export.suffixes import format_named_by
 from diarkit.recipe.launch.local import available_cores
 from diarkit.recipe.stamps import key_of, status_key
-from diarkit.speakers.naming import Naming
+from diarkit.speakers.naming import Naming, Outcomes
 from diarkit.speakers.samples import samples_in
 from diarkit.stages.speaker_voices import require_voices
 
@@ -115,9 +114,10 @@ def _diarize(
     started, total, failures, model = time.perf_counter(), len(corpus.sources), [], arguments.model
     naming = Naming(Diarizer(settings, model), arguments.voices, arguments.index_file)
     versions = recording_keys(corpus, settings, model, None) if arguments.index_file else {}
-    diarize = partial(
-        diarize_all, settings=settings, model=model, jobs=arguments.nj, embeddings=_needs_voices(arguments)
-    )
+
+    def diarize(left: Corpus) -> Outcomes:
+        return diarize_all(left, settings, model, arguments.nj, _needs_voices(arguments))
+
     for number, result in enumerate(naming.name_all(corpus, versions, diarize), start=1):
         if isinstance(result, AudioError):
             failures.append(str(result))

@@ -30,7 +30,8 @@ class People:
 
     def named(self) -> set[int]:
         """Those who have more than a number."""
-        return {person for person, name in self.database.execute("SELECT id, name FROM people") if not is_number(name)}
+        rows = self.database.execute("SELECT id FROM people WHERE name != ? || id", (PERSON_PREFIX,))
+        return {person for (person,) in rows}
 
     def voices(self) -> dict[int, Voice]:
         rows = self.database.execute("SELECT id, vector, seconds FROM people WHERE vector NOT NULL ORDER BY id")
