@@ -1,5 +1,6 @@
 """Decoding of one audio track, on its container's clock, as far as it goes."""
 
+import gc
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 
@@ -38,6 +39,7 @@ class Decoder:
                 yield from self._silence(sum(gap for gap in run if isinstance(gap, float)))
             else:
                 yield from self._converted(frame for frame in run if not isinstance(frame, float))
+        gc.collect(1)  # PyAV's resamplers lie in reference cycles, with megabytes that Python does not count.
 
     def _silence(self, seconds: float) -> Iterator[Array]:
         samples = round(seconds * self.sample_rate)

@@ -12,7 +12,6 @@ from diarkit.corpora.fixed_copy import format_durations, read_anchored, sources_
 from diarkit.errors import AudioError, DiarkitError
 from diarkit.files.text import read_text, write_text
 from diarkit.kaldi.datadir import format_table, parse_source, read_data_dir, read_table, write_data_dir
-from diarkit.training.audio_folders import collecting
 from diarkit.training.simulation.utterances import LEAST_TRIAL_VOICE, held_out
 from diarkit.training.stage_files import clips_in, read_keys
 from diarkit.training.voices import RATE, cut_clips, gather_voices, noise_clip, store_clips
@@ -53,7 +52,7 @@ def decode(data: Path, recordings: Path, output: Path, *, noise_scp: Path | None
     own_noises = [key for index, key in enumerate(sorted(noises)) if everything[index % len(everything)] in owned]
 
     def decoded(sources: Iterable[tuple[str, Source]]) -> Iterator[tuple[str, Array]]:
-        for key, source in collecting(sources):
+        for key, source in sources:
             try:
                 samples = read_mono(source, RATE)
             except AudioError as error:
