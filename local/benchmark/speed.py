@@ -1,15 +1,17 @@
 #!/usr/bin/env python3
 """Time diarkit through the command, the API and the recipe, beside senko and Kaldi, and print Markdown rows.
 
-Inputs are AUDIO repeated or cut to each size, as 16 kHz WAV. Everything is pinned to one core unless --nj is more.
+Inputs are the AUDIO files end to end, cut to each size, as 16 kHz WAV. If they run out, they are played again, 3 %
+slower each time, so that no audio repeats. Everything is pinned to one core unless --nj is more.
 Start-up and decoding are counted. Kaldi is timed if its programs are on PATH. It needs Linux.
 
 examples:
-  local/benchmark/speed.py interview.mp3 --sizes 1m 10m 1h 10h 1000x10s --by-stage
+  local/benchmark/speed.py interviews/*.mp3 --sizes 1m 10m 1h 10h 1000x10s --by-stage
   local/benchmark/speed.py interview.mp3 --sizes 30m --presets default --senko ~/senko/bin/python
   local/benchmark/speed.py --train data/train
 """
 
+import itertools
 import json
 import os
 import re
@@ -18,6 +20,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -41,6 +44,13 @@ MEASURE = """import os, subprocess, sys
 _, status, usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 sys.exit(bool(status))"""
+
+
+def seconds_of(sources: list[Path]) -> Iterator[np.ndarray]:
+    for rate in itertools.count(RATE, RATE * 3 // 100):
+        for source in sources:
+            samples = read_mono(source, rate)
+            yield from np.pad(samples, (0, -len(samples) % RATE)).reshape(-1, RATE)
 
 
 @dataclass
@@ -77,7 +87,7 @@ class Stopwatch:
         self.row(what, cpu, time.perf_counter() - started, megabytes)
         return output
 
-    def make_audio(self, samples: np.ndarray, size: str) -> list[Path]:
+    def make_audio(self, sources: list[Path], size: str) -> list[Path]:
         parts = re.fullmatch(r"(?:(\d+)x)?(\d+)([smh])", size)
         if not parts:
             raise DiarkitError(f"--sizes {size}: expected a size such as 10m, 1h or 1000x10s")
@@ -86,10 +96,11 @@ class Stopwatch:
         shutil.rmtree(self.scratch)
         (self.scratch / "audio").mkdir(parents=True)
         files = [self.scratch / "audio" / f"{index:04d}.wav" for index in range(count)]
-        for index, path in enumerate(files):
+        seconds = seconds_of(sources)
+        for path in files:
             with soundfile.SoundFile(path, "w", RATE, 1) as file:
-                for second in range(index * length, (index + 1) * length):
-                    file.write(samples[second % (len(samples) // RATE) * RATE :][:RATE])
+                for second in itertools.islice(seconds, length):
+                    file.write(second)
         return files
 
     def by_stage(self, what: str, steps: Path, *options: object) -> None:
@@ -114,7 +125,7 @@ class Stopwatch:
 
 def main(watch: Stopwatch) -> None:
     parser = script_parser(__doc__)
-    parser.add_argument("audio", type=Path, nargs="?", default=RECIPE / "local/demo/demo.opus")
+    parser.add_argument("audio", type=Path, nargs="*", default=[RECIPE / "local/demo/demo.opus"])
     parser.add_argument("--sizes", nargs="+", default=["1m", "10m", "1h", "10h", "1000x10s"])
     parser.add_argument("--presets", nargs="+", default=["default", "bic", "bic_plda", "bic_vb_plda"])
     parser.add_argument(
@@ -137,9 +148,9 @@ def main(watch: Stopwatch) -> None:
         watch.by_stage("training", RECIPE / "steps/train", "--train", *arguments.train)
         return
 
-    samples, audio, jobs = read_mono(arguments.audio, RATE), watch.scratch / "audio", ("--nj", arguments.nj)
+    audio, jobs = watch.scratch / "audio", ("--nj", arguments.nj)
     for size in arguments.sizes:
-        files = watch.make_audio(samples, size)
+        files = watch.make_audio(arguments.audio, size)
         for preset in arguments.presets:
             if "command" in arguments.through:
                 watch.time(
