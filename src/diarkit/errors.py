@@ -1,13 +1,14 @@
-"""The one error that users are meant to see, and how programs show it."""
+"""The one error that users are meant to see, and how programs show it.
+
+`logging` is imported on use: the recipe's planner and launcher start 26 times a run, and do without it.
+"""
 
 import gc
 import io
-import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import contextmanager, suppress
 from types import UnionType
 
 
@@ -47,27 +48,21 @@ def require_type(expected: str, kind: type | UnionType, **arguments: object) -> 
 def raise_failures(reasons: Sequence[str]) -> None:
     """End a run in which some recordings could not be read, with a line for each."""
     for reason in reasons[:-1]:
-        logging.getLogger("diarkit").error("error: %s", reason)
+        say(f"error: {reason}")
     if reasons:
         raise DiarkitError(reasons[-1])
 
 
+def say(message: str) -> None:
+    with suppress(OSError):  # Work goes on when nobody listens.
+        print(f"diarkit: {message}", file=sys.stderr or io.StringIO())
+
+
 def log_to_stderr() -> None:
+    import logging
+
     logging.basicConfig(format="diarkit: %(message)s")
     logging.getLogger("diarkit").setLevel(logging.INFO)
-
-
-@contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    """Log to a file for a while, in place of stderr."""
-    path.parent.mkdir(exist_ok=True)
-    root = logging.getLogger()
-    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
-        usual, root.handlers = root.handlers, [logging.StreamHandler(file)]
-        try:
-            yield
-        finally:
-            root.handlers = usual
 
 
 class _ClosedOutput(io.TextIOBase):
@@ -77,8 +72,15 @@ class _ClosedOutput(io.TextIOBase):
 
 @contextmanager
 def reporting_to_stderr() -> Iterator[None]:
-    """Frame a program: log to stderr, and end on bad input with one line and a non-zero status."""
+    """Frame a program that logs."""
     log_to_stderr()
+    with exiting_on_errors():
+        yield
+
+
+@contextmanager
+def exiting_on_errors() -> Iterator[None]:
+    """Frame a program: end on bad input with one line and a non-zero status."""
     sys.stdout = sys.stdout or _ClosedOutput()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")

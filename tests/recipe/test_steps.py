@@ -216,7 +216,7 @@ def test_the_planner_and_a_job_start_without_what_they_do_not_need(tmp_path, in_
         return set(re.findall(r"\| +(\S+)", call(sys.executable, "-X", "importtime", "-m", *arguments).stderr))
 
     recipe("--exp", "exp", "--stop-stage", 1)
-    assert imported("diarkit.recipe", "failures", "exp", 1).isdisjoint({"numpy", "yaml", "dataclasses"})
+    assert imported("diarkit.recipe", "failures", "exp", 1).isdisjoint({"numpy", "yaml", "logging", "dataclasses"})
     config, frames = "exp/01_features/split/config.json", "exp/01_features/reco2num_frames"
     inputs = ("--config", config, "--reco2num-frames", frames, "--activity", "exp/01_features/activity.scp")
     assert imported("diarkit", "stage", "speech", *inputs, "out").isdisjoint({"yaml", "kaldiio", "av", "html"})

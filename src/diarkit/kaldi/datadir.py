@@ -107,8 +107,9 @@ def parse_segment(text: str, place: str) -> Segment:
     if len(fields) not in (3, 4):  # Kaldi's extractor allows a channel after the times.
         raise DiarkitError(f"{place}: expected 'utterance recording start end'")
     start = parse_seconds(fields[1], place)
-    end = None if fields[2].rstrip("0").rstrip(".") == "-1" else parse_seconds(fields[2], place)
-    if end is not None and end <= start:
+    if fields[2][0] == "-" and fields[2].rstrip("0").rstrip(".") == "-1":
+        return Segment(fields[0], start, None)
+    if (end := parse_seconds(fields[2], place)) <= start:
         raise DiarkitError(f"{place}: the segment does not end after its start")
     return Segment(fields[0], start, end)
 

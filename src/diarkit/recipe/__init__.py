@@ -1,4 +1,4 @@
 """What the shell recipe calls: experiment folders, stamps, and the jobs that run a stage.
 
-Every step starts this package twice, so it imports little: no NumPy, no YAML, and not even `dataclasses`.
+Every step starts this package twice, so it imports little: no NumPy, no YAML, and not even `logging` or `dataclasses`.
 """

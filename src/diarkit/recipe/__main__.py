@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.config.settings import format_settings
-from diarkit.errors import DiarkitError, raise_failures, reporting_to_stderr
+from diarkit.errors import DiarkitError, exiting_on_errors, raise_failures
 from diarkit.files.text import write_text
 from diarkit.recipe import advance, rounds
 from diarkit.recipe.experiment import PROPOSAL, Experiment
@@ -102,5 +102,5 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
 
 
 if __name__ == "__main__":
-    with reporting_to_stderr():
+    with exiting_on_errors():
         {action.__name__: action for action in (check, begin, end, setting, failures)}[sys.argv[1]](*sys.argv[2:])

@@ -3,13 +3,12 @@
 A stage's folder holds its outputs, `stamp.json`, `log/`, `jobs/` and `split/`.
 """
 
-import logging
 import os
 import shutil
 from pathlib import Path
 from typing import Any
 
-from diarkit.errors import DiarkitError
+from diarkit.errors import DiarkitError, say
 from diarkit.files.text import publishing
 from diarkit.recipe.dependencies import dependencies
 from diarkit.recipe.lookup import is_on
@@ -17,8 +16,6 @@ from diarkit.recipe.migration import adopt_released
 from diarkit.recipe.rounds import discard, end_round, next_round, remove_leftovers, round_folder
 from diarkit.recipe.stamps import UNKNOWN, Stamp, content_key, stamp_in
 from diarkit.recipe.step import Step, number_of
-
-log = logging.getLogger(__name__)
 
 
 def require_finished(step: Step) -> None:
@@ -31,14 +28,14 @@ def require_finished(step: Step) -> None:
 def begin(step: Step, is_new_run: bool) -> dict[str, Any] | None:
     """Take the stage as far as it goes without its script. If that has work to do, return what the work depends on."""
     if step.is_left_alone:
-        log.info("%s: off", step.name)
+        say(f"{step.name}: off")
         return None
     inputs = dependencies(step)
     stamp = _stamp(step, inputs, is_kept=False)
     reason = _staleness(stamp, inputs)
     edited = [name for name in {*stamp.outputs, *step.swappable} if stamp.finished and stamp.is_edited(name)]
     if not reason and (edited or "failed" not in stamp.outputs):
-        log.info("%s: %s", step.name, f"keeping your {', '.join(sorted(edited))}" if edited else "up to date")
+        say(f"{step.name}: keeping your {', '.join(sorted(edited))}" if edited else f"{step.name}: up to date")
         return None
     if edited:
         path = os.path.normpath(step.folder / min(edited))
@@ -148,4 +145,4 @@ def _publish(step: Step) -> None:
     stamp.finished = True
     stamp.write()
     discard(last)
-    log.info("%s: %s", step.name, "done" if is_on(step) else "off")
+    say(f"{step.name}: {'done' if is_on(step) else 'off'}")

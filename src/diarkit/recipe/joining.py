@@ -1,19 +1,16 @@
 """Joining what the jobs wrote: tables become one, and archives stay where they are and get one index."""
 
-import logging
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from diarkit.errors import DiarkitError
+from diarkit.errors import DiarkitError, say
 from diarkit.files.text import read_text, write_text
 from diarkit.recipe.splitting import TABLE_SUFFIXES
 
 NOTES = "warnings"  # Nobody reads the log of a job that succeeds, so these lines are shown.
-
-log = logging.getLogger(__name__)
 
 
 def join_jobs(jobs: Sequence[Path], result: Path) -> None:
@@ -36,7 +33,7 @@ def join_jobs(jobs: Sequence[Path], result: Path) -> None:
         lines.sort(key=lambda line: line.split(maxsplit=2)[column : column + 1])
         write_text(result / name, "".join(f"{line}\n" for line in lines))
     for note in tables.get(NOTES, ()):
-        log.warning("%s", note)
+        say(note)
 
 
 def _anchored(lines: list[str], job: Path) -> Iterator[str]:

@@ -7,13 +7,13 @@ mark. Each round's result is published there by rename. `split/<number>/` has th
 
 import heapq
 import json
-import logging
 import os
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from diarkit.errors import say
 from diarkit.files.text import read_text, write_text
 from diarkit.recipe.joining import join_jobs
 from diarkit.recipe.splitting import Share, Splitter
@@ -22,8 +22,6 @@ from diarkit.recipe.step import Step
 
 RAN, DONE = ".ran", ".done"  # the marks of a job whose command has succeeded, and of one whose whole round has
 RESULT = ".result"
-
-log = logging.getLogger(__name__)
 
 
 def round_folder(step: Step, round_: int) -> Path:
@@ -55,7 +53,7 @@ def start_round(step: Step, splitter: Splitter, dependencies: dict[str, Any], mo
     if waiting:
         _set_logs_aside(step, keep=len(waiting) < len(plan) or round_ > 0)
         progress = f"round {round_ + 1} of {step.rounds}, " * (step.rounds > 1)
-        log.info("%s: %s%d of %d jobs to run", step.name, progress, len(waiting), len(plan))
+        say(f"{step.name}: {progress}{len(waiting)} of {len(plan)} jobs to run")
     return len(waiting)
 
 

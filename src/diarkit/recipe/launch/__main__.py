@@ -16,7 +16,7 @@ import signal
 import sys
 from types import FrameType
 
-from diarkit.errors import reporting_to_stderr
+from diarkit.errors import exiting_on_errors, log_to_stderr
 from diarkit.recipe.launch.jobs import clear_logs, describe_failures
 from diarkit.recipe.launch.local import run_locally
 from diarkit.recipe.launch.submission import parse_submission
@@ -45,11 +45,12 @@ def main(launcher: str, *arguments: str) -> None:
     else:
         from diarkit.recipe.launch.cluster import run_on_cluster  # Local runs need not pay for its imports.
 
+        log_to_stderr()
         statuses = run_on_cluster(submission, launcher)
     if failures := describe_failures(submission.jobs, statuses):
         sys.exit(failures)
 
 
 if __name__ == "__main__":
-    with reporting_to_stderr():
+    with exiting_on_errors():
         main(*sys.argv[1:])
