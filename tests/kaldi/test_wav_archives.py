@@ -6,8 +6,9 @@ import pytest
 from helpers import make
 
 from diarkit.corpora.datadir_tools import problems
+from diarkit.corpora.fixed_copy import format_durations, read_anchored
 from diarkit.kaldi.datadir import write_data_dir
-from diarkit.recipe.audio_keys import audio_keys, format_durations, read_anchored
+from diarkit.recipe.audio_keys import audio_keys
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
