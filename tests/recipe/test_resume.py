@@ -99,10 +99,9 @@ def test_a_changed_model_or_a_lost_archive_is_noticed(work):
 def test_a_copied_experiment_does_not_read_the_original(work):
     run()
     shutil.copytree("exp", "copy")
-    expected = (work / "exp/rttm").read_text()
     shutil.rmtree("exp")
     recipe("--audio", "audio", "--exp", "copy", "--set", "vb.iterations=99")
-    assert (work / "copy/rttm").read_text() == expected
+    assert (work / "copy/rttm").read_text() == command("diarize", "audio", "--set", "vb.iterations=99").stdout
 
 
 @slow
