@@ -53,7 +53,7 @@ vb: # Stage 6
 
 plda: # Stage 7. The two clusters that are likeliest to be one person are merged, while their log-odds are above 0.
   method: scorer # scorer (by stage 5's embeddings) | pretrained (by pretrained.embedding) | hac (the paper's PLDA) | off
-  threshold: 2 # Higher finds more speakers. Each 1 above 2 (for hac, above 0) takes 1 from the log-odds.
+  threshold: 1.5 # Higher finds more speakers. Each 1 above 2 (for hac, above 0) takes 1 from the log-odds.
   doubt: 5 # Lower keeps more people who say little. Each 1 above 5 (hac: 0) adds sqrt(1/t1 + 1/t2), for t seconds.
   scorer: model # The scorer's weights: those that come with the embedding model, or a line that `diarkit tune` wrote.
 

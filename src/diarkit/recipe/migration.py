@@ -30,6 +30,7 @@ RELEASED_DEFAULTS = {
     "vb.clusters": 12,
     "vb.fb": 8,
     "plda.method": "cosine",
+    "plda.threshold": 2,
     "turns.pause": 0.6,
 }
 LATER_TRAINING_DATA = ("the rooms", "the conversations")  # A stage that is given these has more to learn.
