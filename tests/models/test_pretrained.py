@@ -21,6 +21,7 @@ from diarkit.audio.reader import from_samples
 from diarkit.formats.rttm import read_rttm
 from diarkit.models import hub
 from diarkit.models.pretrained import Segmentation
+from diarkit.scoring import Protocol, score_recording
 from diarkit.stages.presets import load_settings
 
 pytestmark = [pytest.mark.usefixtures("in_scratch"), needs(find_spec("onnxruntime"), "onnxruntime")]
@@ -63,7 +64,9 @@ def test_each_model_works_without_the_other(tiny, truth):
     missing = dict.fromkeys(tiny, "nowhere.onnx")
     for method, model in (("speech.method", "pretrained.segmentation"), ("plda.method", "pretrained.embedding")):
         result = diarkit.diarize(DEMO, settings=missing | {method: "pretrained", model: tiny[model]}, num_speakers=3)
-        assert der(truth, result.turns) < (5 if method == "speech.method" else 50)
+        score = score_recording(truth, result.turns, None, Protocol())
+        assert len(result.speakers) == 3 and score.miss + score.false_alarm < 5
+        assert (score.confusion < 1) == (method == "speech.method")  # The tiny embedding knows no voices.
 
 
 def test_segmentation_keeps_the_clock_however_the_samples_arrive(tiny, rng):

@@ -59,10 +59,11 @@ def share_right(turn, turns, truth):
 
 
 @pytest.mark.parametrize("overlap", [True, False])
-def test_less_confident_turns_are_more_often_wrong(overlap):
+def test_less_confident_turns_are_more_often_wrong(overlap, rng):
     rows = []
     for seed in range(6):
         samples, truth = meeting(seed, 9, 1.5)
+        samples = samples + rng.normal(size=len(samples)) * samples.std() / 2  # Without noise, no turn is wrong.
         turns = diarkit.diarize(samples, sample_rate=RATE, settings={"speech.overlap": overlap}).turns
         rows += [(turn.confidence, 1 - share_right(turn, turns, truth)) for turn in turns]
     confidences, errors = np.array(rows).T

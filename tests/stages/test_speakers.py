@@ -69,11 +69,12 @@ def test_a_guest_with_one_turn_in_a_long_recording_is_found(show, count):
     assert len(result.speakers) == 3 and result.talk_time["speaker3"] == pytest.approx(said, rel=0.25)
 
 
-def test_an_uncounted_announcer_does_not_force_two_similar_people_together():
+def test_an_uncounted_announcer_does_not_force_two_similar_people_together(rng):
     voices = np.array([[1, 0, 0], [0.55, 0.83, 0], [0, -0.1, 1]], np.float32)
     labels = np.repeat([2, *[0, 1] * 10], 10)
     segments = 100 * (np.arange(len(labels))[:, None] + [0, 1])
-    embeddings = Embeddings(voices[labels], UNKNOWN_EMBEDDER)
+    words = rng.normal(size=(len(labels), 61)) / 15  # Identical rows would count as a loop.
+    embeddings = Embeddings(np.c_[voices[labels], words].astype(np.float32), UNKNOWN_EMBEDDER)
     recording = {"segments": segments, "embeddings": embeddings, "labels": labels, "num_speakers": 2}
     merging = next(task for task in plan(load_settings()) if task.stage == "07_plda")
     merged = merging.run(recording, Model(None, load_settings()))["labels"]

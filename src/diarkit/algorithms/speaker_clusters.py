@@ -86,7 +86,8 @@ class _ForcedMerges:
 
     def costs(self, left: Array, right: Array) -> Array:
         seconds, left, right = self.clusters.voices.seconds, self.rows[left], self.rows[right]
-        return self.clusters.costs(left, right) / np.sqrt(1 / seconds[left] + 1 / seconds[right])
+        unlikeness = np.arcsinh(self.clusters.costs(left, right))  # However unlike, someone may not have been counted.
+        return unlikeness / np.sqrt(1 / seconds[left] + 1 / seconds[right])
 
     def merge(self, kept: int, gone: int, cost: float) -> None:
         self.clusters.merge(self.rows[kept], self.rows[gone], cost)

@@ -14,7 +14,7 @@ from diarkit.stages.weights import posteriors_of, seconds_of, sum_by_label
 
 STAGE = Stage("08_turns")
 
-OVERLAP_CONFIDENCE = 0.5  # About this share of detected overlap is real.
+OVERLAP_CONFIDENCE = 0.8  # About this share of detected overlap is real.
 
 
 @STAGE.method(
