@@ -6,6 +6,7 @@ import pytest
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.self_calibration import directions
 from diarkit.models.embeddings import Embeddings
+from diarkit.models.model import Model
 from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import load_settings
 
@@ -15,7 +16,7 @@ def labels_of(vectors, frames=100):
     known = {"segments": segments, "embeddings": Embeddings.external(np.array(vectors, np.float32))}
     for task in plan(load_settings()):
         if "embeddings" in task.reads:
-            known |= task.run(known, None)
+            known |= task.run(known, Model(None, load_settings()))
     first_seen = {}
     return [first_seen.setdefault(label, len(first_seen)) for label in known["labels"]]
 

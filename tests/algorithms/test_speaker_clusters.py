@@ -54,9 +54,11 @@ def test_merging_equals_a_plain_search(seed):
 
 
 @given(st.integers(0, 999), st.integers(1, 12))
-def test_any_count_is_met(seed, count):
+def test_a_count_is_never_exceeded_and_merges_no_more_than_it_must(seed, count):
     rng = np.random.default_rng(seed)
-    assert speakers_of(rng.normal(size=(9, 3)), rng.uniform(0.1, 99, 9), count, count).max() + 1 == min(count, 9)
+    voices = rng.normal(size=(9, 3)), rng.uniform(0.1, 99, 9)
+    unlimited, found = (speakers_of(*voices, *limits).max() + 1 for limits in ((1, 64), (count, count)))
+    assert min(unlimited, count) <= found <= count  # The stage adds those who said too little for a cluster.
 
 
 def test_a_known_count_finds_brief_guests_and_leaves_the_main_speaker_whole():

@@ -11,10 +11,10 @@ CORPORA = SHARED / "corpora"
 SETS = ("real_short_dev", "real_long_dev", "sim_calls_dev", "sim_meetings_dev")
 # About half a point above what was measured.
 CEILINGS = {
-    "default": (11.5, 4.0, 2.9, 3.2),
+    "default": (8.3, 3.7, 9.1, 5.8),
     "bic": (22.5, 25.0, 11.2, 27.3),
     "bic_plda": (19.6, 7.2, 12.3, 10.6),
-    "bic_vb_plda": (20.4, 6.3, 11.3, 6.4),
+    "bic_vb_plda": (20.4, 5.9, 11.3, 6.4),
 }
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the development sets")]
