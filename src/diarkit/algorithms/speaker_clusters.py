@@ -93,13 +93,16 @@ class _ForcedMerges:
         self.clusters.merge(self.rows[kept], self.rows[gone], cost)
 
 
-def merge_speakers(clusters: SpeakerClusters, fewest: int, most: int) -> list[Merge]:
-    """Merge while the best pair scores above 0, then do the least harm towards the limits on the count."""
+def merge_speakers(clusters: SpeakerClusters, fewest: int, most: int, stop_at_count: bool = False) -> list[Merge]:
+    """Merge while the best pair scores above 0, then do the least harm towards the limits on the count.
+
+    With `stop_at_count`, merging simply ends at the fewest speakers, as in the paper.
+    """
     size = len(clusters.alive)
-    agglomerate(clusters, size, lambda _, cost: cost > 0, AT_ONCE)
+    agglomerate(clusters, size, lambda left, cost: cost > 0 or (stop_at_count and left <= fewest), AT_ONCE)
     if (found := int(clusters.alive.sum())) > most:
         agglomerate(_ForcedMerges(clusters), found, lambda left, _: left <= most, AT_ONCE)
-    if found >= fewest:
+    if found >= fewest or stop_at_count:
         return clusters.merges
     return _without_doubtful(clusters.merges, fewest - found, float(clusters.window_totals.sum()) / fewest)
 

@@ -97,7 +97,7 @@ def _doubt(left: Voices, right: Voices) -> Array:
 def _merge(recording: Products, settings: Settings, description: Description, score: Score) -> Products:
     clusters = SpeakerClusters(description, score)
     fewest, most = speaker_limits(recording, settings)
-    merges = merge_speakers(clusters, fewest, most)
+    merges = merge_speakers(clusters, fewest, most, stop_at_count=settings["plda.method"] == "hac")
     if log.isEnabledFor(logging.DEBUG):
         made, refused = set(merges), clusters.closest_pair()
         for each in [*clusters.merges, *filter(None, [refused])]:
