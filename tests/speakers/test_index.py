@@ -57,6 +57,10 @@ def test_a_changed_recording_is_replaced_and_no_name_moves(index):
     assert index.add(talk("c", 2)).speakers == ["Ann"]
 
 
+def test_other_voices_in_the_same_turns_are_a_change(index):
+    assert index.add(talk("a", 4, 3)).speakers == ["person4", "person3"]
+
+
 def test_namesakes_in_two_folders_are_two_recordings(index):
     for folder in "xy":
         index.add(talk("call", 7, audio=Path(folder, "call.wav").absolute()))

@@ -79,6 +79,36 @@ def test_the_index_from_the_command_line():
     assert "none.db: No such file" in refusal("speakers", "none.db", "list")
 
 
+def test_a_sample_is_not_enrolled_again_after_a_rename_or_a_merge():
+    known, index = diarkit.KnownVoices("voices"), diarkit.SpeakerIndex("people.db")
+    index.enrol(known)
+    index.rename("John", "Jack")
+    index.enrol(known)
+    assert index.add(diarkit.diarize("calls/a.wav", embeddings=True)).speakers == ["person3", "Jack"]
+    index.merge("Jack", "Zoë Lee")
+    index.enrol(known)
+    assert {person.name for person in index.people()} == {"person3", "Jack"}
+
+
+def test_the_channels_of_a_file_do_not_replace_each_other(demo):
+    soundfile.write("call.wav", np.column_stack([demo[RATE : 6 * RATE], demo[32 * RATE : 37 * RATE]]), RATE)
+    for channel in (1, 2, 1):
+        rttm = command("diarize", "call.wav", "--channel", channel, "--index", "people.db").stdout
+        assert speakers(rttm) == [[f"person{channel}"]]
+    assert [person.recordings for person in diarkit.SpeakerIndex("people.db").people()] == [["call"]] * 2
+
+
+def test_a_folder_gets_todays_names_and_keeps_its_edits():
+    arguments = ("diarize", "calls/a.wav", "--index", "people.db", "-o", "out/")
+    command(*arguments)
+    Path("out/a.rttm").write_text("edited")
+    assert "a.rttm: has been edited" in command(*arguments).stderr
+    diarkit.SpeakerIndex("people.db").rename("person2", "John")
+    command(*arguments)
+    assert speakers(Path("out/a.rttm").read_text()) == [["person1", "John"]]
+    assert Path("out/a.rttm.~1~").read_text() == "edited"
+
+
 def test_the_api_names_as_the_command_does():
     result = diarkit.diarize("calls/b.wav", embeddings=True)
     assert diarkit.KnownVoices("voices").name(result).speakers == ["Zoë Lee", "speaker2"]

@@ -96,8 +96,9 @@ def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: ar
 
     def write_with_todays_names(result: Result) -> None:
         if result.recording in keys:
-            keys[result.recording] = key_of([keys[result.recording], result.talk_time])
-        journal.write(result)
+            keys[result.recording] = key_of([keys[result.recording], result.turns, result.match_scores])
+        if journal.unfinished([result.recording]):
+            journal.write(result)
 
     if arguments.index_file:  # Only the index knows what it holds, and whom a user has renamed since.
         return _diarize(corpus, settings, arguments, write_with_todays_names)

@@ -13,6 +13,7 @@ from diarkit.errors import DiarkitError, require_type
 from diarkit.models.recognisers import recogniser_for
 
 Key = TypeVar("Key")
+ROUNDING = 0.05  # as a share of a vector's length
 
 
 def voices_of(result: Result) -> dict[str, Voice]:
@@ -46,6 +47,15 @@ def likenesses(voice: Voice, people: Mapping[Key, Voice], named: Collection[Key]
     recogniser, keys, is_named = recogniser_for(voice.model), list(people), np.array([key in named for key in people])
     scores = recogniser.scores(_as_rows([voice]), _as_rows(people.values()), is_named)
     return {keys[row]: round(float(scores[row]), 3) for row in np.argsort(-scores) if scores[row] >= recogniser.to_link}
+
+
+def copy_among(voice: Voice, voices: Mapping[Key, Voice]) -> Key | None:
+    """Which of them was made from the very same audio. Two machines differ a little in their arithmetic."""
+    if not voices:
+        return None
+    distances = np.linalg.norm(_as_rows(voices.values()).vectors - voice.embedding, axis=1)
+    is_copy = distances.min() <= ROUNDING * np.linalg.norm(voice.embedding)
+    return list(voices)[distances.argmin()] if is_copy else None
 
 
 def pooled(voices: Collection[Voice]) -> Voice:

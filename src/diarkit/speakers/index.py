@@ -55,33 +55,34 @@ class SpeakerIndex:
         with self._open() as people:
             return people.model or None
 
-    def add(self, result: Result, version: str | None = None) -> Result:
+    def add(self, result: Result, version: str | None = None, part: str = "") -> Result:
         """Match the speakers of a result made with `embeddings=True`, add the new ones, and return it with their names.
 
         It replaces an earlier result for the same file, or for the same id if the audio was no file. `version` is any
-        text that changes when the recording does, for `holds`.
+        text that changes when the recording does, for `holds`. `part` keeps apart the results of one file, as
+        "channel 2" does.
         """
         voices = voices_of(result)
         require_type("text", str | None, version=version)
         if result.audio is None and result.recording in STAND_IN_IDS:
             raise DiarkitError(f"{result.recording}: audio that is no file needs an id of its own to go in an index")
-        key = recordings.key_of(result.audio or result.recording)
+        key = recordings.key_of(result.audio or result.recording, part)
         with self._open(writes=True) as people:
             people.admit(voices.values())
             recording = recordings.store_recording(people, key, version, result)
             return replace(recordings.load_recording(people, recording), recording=result.recording)
 
-    def holds(self, source: Path | str, version: str) -> bool:
+    def holds(self, source: Path | str, version: str, part: str = "") -> bool:
         """Whether this `Path`, or this id of audio that was no file, was added in this version."""
         query = "SELECT 1 FROM recordings WHERE key = ? AND version = ?"
         with self._open() as people:
-            return people.database.execute(query, (recordings.key_of(source), version)).fetchone() is not None
+            return people.database.execute(query, (recordings.key_of(source, part), version)).fetchone() is not None
 
-    def result(self, source: Path | str) -> Result:
+    def result(self, source: Path | str, part: str = "") -> Result:
         """What was added for this `Path` or id, with today's names."""
         query = "SELECT id FROM recordings WHERE key = ?"
         with self._open() as people:
-            if not (row := people.database.execute(query, (recordings.key_of(source),)).fetchone()):
+            if not (row := people.database.execute(query, (recordings.key_of(source, part),)).fetchone()):
                 raise DiarkitError(f"{self.path}: has no recording {source}")
             return recordings.load_recording(people, row[0])
 

@@ -1,7 +1,8 @@
 """The people of an index and their voices, within one transaction."""
 
+import logging
 import sqlite3
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +10,12 @@ import numpy as np
 from diarkit.annotation import Voice
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError, require_type
-from diarkit.speakers.identification import identify, pooled, require_model
+from diarkit.speakers.identification import copy_among, identify, pooled, require_model
 from diarkit.speakers.names import PERSON_PREFIX, is_number
 
 VECTOR = np.dtype("<f4")
+
+log = logging.getLogger(__name__)
 
 
 class People:
@@ -50,7 +53,7 @@ class People:
 
     def enrol(self, samples: dict[str, Voice]) -> None:
         self.admit(samples.values())
-        new = {name: voice for name, voice in samples.items() if self.called(name) is None}
+        new = dict(self._not_enrolled(samples))
         named = self.named()
         nameless = {person: voice for person, voice in self.voices().items() if person not in named}
         # Any of the nameless may resemble a sample by chance, so they are the crowd, and all get a name's threshold.
@@ -60,6 +63,18 @@ class People:
             self.set_name(person, name)
             self.add_appearance(person, voice)
             self.refresh([person])
+
+    def _not_enrolled(self, samples: dict[str, Voice]) -> Iterator[tuple[str, Voice]]:
+        """A sample's person may have been renamed or merged. With its voice in twice, neither name would be given."""
+        query = "SELECT id, person, vector, seconds FROM appearances WHERE recording IS NULL"
+        held = {(row, person): self.voice(*voice) for row, person, *voice in self.database.execute(query)}
+        for name, voice in samples.items():
+            if self.called(name) is not None:
+                continue
+            if copy := copy_among(voice, held):
+                log.info("%s: has the sample of %s already, under the name %s", self.path, name, self.name_of(copy[1]))
+            else:
+                yield name, voice
 
     def called(self, name: str) -> int | None:
         """By either spelling: `Ann Lee`, or RTTM's `Ann_Lee`."""

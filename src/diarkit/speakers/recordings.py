@@ -6,14 +6,17 @@ from pathlib import Path
 
 from diarkit.api.result import Result
 from diarkit.errors import require_type
+from diarkit.speakers.identification import copy_among
 from diarkit.speakers.people import People
 from diarkit.turn import Turn
 
 
-def key_of(source: Path | str) -> bytes:
+def key_of(source: Path | str, part: str) -> bytes:
     """A file goes by its whole path, since two folders may each have a `call.wav`. Other audio goes by its id."""
     require_type("a Path or an id", Path | str, source=source)
-    return b"file " + os.fsencode(source.resolve()) if isinstance(source, Path) else b"id " + os.fsencode(source)
+    require_type("text", str, part=part)
+    key = b"file " + os.fsencode(source.resolve()) if isinstance(source, Path) else b"id " + os.fsencode(source)
+    return key + b"\0" + os.fsencode(part) if part else key
 
 
 def _digest(result: Result) -> str:
@@ -28,10 +31,19 @@ def store_recording(people: People, key: bytes, version: str | None, result: Res
     """A file that was only touched gives the same turns, and what a user merged or forgot in it must stand."""
     query = "SELECT id FROM recordings WHERE key = ? AND digest = ?"
     same = people.database.execute(query, (key, _digest(result))).fetchone()
-    recording = same[0] if same else _replace_recording(people, key, result)
+    recording = (
+        same[0] if same and _sounds_the_same(people, same[0], result) else _replace_recording(people, key, result)
+    )
     if version is not None:
         people.database.execute("UPDATE recordings SET version = ? WHERE id = ?", (version, recording))
     return recording
+
+
+def _sounds_the_same(people: People, recording: int, result: Result) -> bool:
+    """Two clips of one length, each filled by one person, have the same turns."""
+    query = "SELECT vector, seconds FROM appearances WHERE recording = ? AND vector NOT NULL"
+    rows = people.database.execute(query, (recording,)).fetchall()
+    return all(copy_among(people.voice(*row), result.voices) is not None for row in rows)
 
 
 def _replace_recording(people: People, key: bytes, result: Result) -> int:
