@@ -122,7 +122,7 @@ def test_kaldi_reads_an_experiment(tmp_path):
     indexes = sorted((tmp_path / "my exp").glob("0*/*.scp"))
     assert len(indexes) > 5
     for index in (index for index in indexes if index.name != "wav.scp"):
-        call("copy-feats", f"scp:{index}", "ark:copy.ark")
-        assert np.array_equal(
-            archive.read_archive(tmp_path / "copy.ark")["demo"], archive.load(archive.read_index(index)["demo"])
-        )
+        call("copy-vector" if index.parent.name == "05_embeddings" else "copy-feats", f"scp:{index}", "ark:copy.ark")
+        copied, ours = archive.read_archive(tmp_path / "copy.ark"), archive.read_index(index)
+        assert copied.keys() == ours.keys() != set()
+        assert all(np.array_equal(copied[key], archive.load(ours[key])) for key in ours)
