@@ -75,7 +75,7 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
             raise DiarkitError(f"{path}: is not a plain file, so it is no speaker index")
         address = f"{path.resolve().as_uri()}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, PATIENCE, isolation_level=None, uri=True)) as database:
+            with closing(sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, uri=True)) as database:
                 for pragma in ("trusted_schema = OFF", "foreign_keys = ON", "secure_delete = ON"):
                     database.execute(f"PRAGMA {pragma}")
                 yield database
