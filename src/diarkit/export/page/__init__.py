@@ -25,14 +25,24 @@ class Comparison(NamedTuple):
     caption: str
 
 
-def format_page(result: Annotation, folder: Path | None, comparison: Comparison | None = None) -> str:
-    """The audio is linked, not embedded: from `folder` if that is where the page will lie."""
+def format_page(
+    result: Annotation,
+    folder: Path | None,
+    comparison: Comparison | None = None,
+    *,
+    words: Sequence[tuple[float, float, str, str | None]] = (),
+) -> str:
+    """The audio is linked, not embedded: from `folder` if that is where the page will lie.
+
+    `words` are (start, end, text, speaker), in reading order. The page puts a space between them.
+    """
     lanes = _lanes("found", result.turns)
     if comparison:
         lanes += _lanes("reference", comparison.reference)
         lanes += [{"group": "errors", "name": kind, "spans": rows} for kind, rows in comparison.errors.items()]
     link = _link(result.audio, folder) if result.audio else None
-    data = json.dumps({"duration": result.duration, "audio": link, "lanes": lanes}, separators=(",", ":"))
+    content = {"duration": result.duration, "audio": link, "lanes": lanes, "words": list(words)}
+    data = json.dumps(content, separators=(",", ":"))
 
     total = sum(result.talk_time.values())
     rows = [
