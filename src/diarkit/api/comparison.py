@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from diarkit.api.turn_inputs import NO_ID, FilePath, Recordings, as_recordings
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.formats.rttm import Regions, nested_results, read_reference, read_rttm, read_uem
+from diarkit.formats.rttm import Regions, nested_results, read_uem
+from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
 
 
@@ -28,7 +29,7 @@ def score(
 ) -> Score:
     """The pooled figures of `diarkit score`, such as `der` and `jer`.
 
-    Each side is an RTTM file or folder, a result, a list of results, a list of turns, or a dictionary of either by id.
+    Each side is a file or folder, a result, a list of results, a list of turns, or a dictionary of either by id.
     """
     require_type("a path", str | os.PathLike | None, uem=uem)
     require_type("a number", Real | None, collar=collar)
@@ -44,13 +45,13 @@ def compare(
     across_recordings: bool,
 ) -> Scores:
     if isinstance(hypothesis, str | os.PathLike):
-        hypotheses = read_rttm(Path(hypothesis), nested := nested_results(Path(hypothesis)))
+        hypotheses = read_turns(Path(hypothesis), nested := nested_results(Path(hypothesis)))
     else:
         hypotheses, nested = as_recordings(hypothesis, "hypothesis"), set()
     nested |= hypotheses.keys()
     noscore: Regions = {}
     if isinstance(reference, str | os.PathLike):
-        references, noscore = read_reference(Path(reference), nested)
+        references, noscore = read_reference_turns(Path(reference), nested)
     else:
         references = as_recordings(reference, "reference")
     for one, other in ((references, hypotheses), (hypotheses, references)):

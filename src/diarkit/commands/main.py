@@ -22,6 +22,7 @@ COMMANDS = {
     "score": "compare turns with a reference",
     "tune": "fit a preset's settings to labelled recordings",
     "assign": "put speakers on a transcript",
+    "convert": "change the format of turns, and rename or merge speakers",
     "speakers": "list, rename, merge, forget and find the people of an index",
     "split": "write each speaker's audio",
     "stage": "run one stage of the recipe on explicit files",

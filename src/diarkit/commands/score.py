@@ -13,8 +13,12 @@ from diarkit.scoring.report import format_json, format_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--ref", type=Path, required=True, help="the true turns: an RTTM file or a folder of them")
-    parser.add_argument("--hyp", type=Path, required=True, help="the turns to judge: an RTTM file or a folder of them")
+    parser.add_argument(
+        "--ref", type=Path, required=True, help="the true turns: an RTTM or other result file, or a folder"
+    )
+    parser.add_argument(
+        "--hyp", type=Path, required=True, help="the turns to judge: an RTTM or other result file, or a folder"
+    )
     parser.add_argument(
         "--uem", type=Path, help="the regions to score: a UEM file or a folder of them (default: 0 to the last time)"
     )

@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import Source, recording_of, to_id
 from diarkit.errors import DiarkitError
-from diarkit.formats.rttm import Regions, read_reference, read_rttm, read_uem
+from diarkit.formats.rttm import Regions, read_uem
+from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.turn import OUR_NAME, Turn
@@ -68,7 +69,7 @@ def read_corpus(path: Path, is_data_dir: bool, output: Path | None = None, quiet
 
 def read_speech(path: Path, recordings: Collection[str]) -> Speech:
     """Only the times of an RTTM's turns. A recording that it does not name has no speech."""
-    turns = read_rttm(path, nested=recordings)
+    turns = read_turns(path, nested=recordings)
     _require_match(path, turns, recordings)
     for recording in sorted(set(recordings) - turns.keys()):
         log.warning("%s: has no turns for '%s', which is taken to be silent", path, recording)
@@ -92,7 +93,7 @@ def label_files(path: Path, is_data_dir: bool, suffix: str) -> dict[str | None, 
 def read_labels(path: Path, is_data_dir: bool) -> Labels:
     labels = Labels()
     for recording, file in label_files(path, is_data_dir, "rttm").items():
-        turns, noscore = read_reference(file)
+        turns, noscore = read_reference_turns(file)
         if recording and turns and all(re.fullmatch(OUR_NAME, turn.speaker) for own in turns.values() for turn in own):
             log.warning("%s: is taken for the reference, but looks like diarkit's own result", file)
         labels.turns |= _own(turns, recording, file)
@@ -112,7 +113,7 @@ def read_labelled(path: Path) -> tuple[Corpus, Labels]:
 
 def read_turns_for(file: Path, rttm: Path) -> list[Turn]:
     """The turns of the recording that `file` is named for, or of the only one in the RTTM."""
-    turns = read_rttm(rttm)
+    turns = read_turns(rttm)
     if not turns:
         raise DiarkitError(f"{rttm}: has no turns")
     recording = recording_of(file, turns) or to_id(file.stem)

@@ -67,6 +67,13 @@ def read_reference(path: Path, nested: Collection[str] = ()) -> tuple[dict[str, 
     return {recording: sorted(found) for recording, found in turns.items()}, noscore
 
 
+def starts_as_rttm(path: Path) -> bool:
+    """Whether the first line is a record of RTTM, or there is none."""
+    _, line = next(read_lines(path), ("", "SPEAKER"))
+    kind, *fields = line.split()
+    return kind.upper() in {"SPEAKER", "NOSCORE", *_OTHER_RECORD_TYPES} and "start" not in fields[:2]
+
+
 def read_uem(path: Path, nested: Collection[str] = ()) -> Regions:
     """Read each recording's (start, end) regions, in order of time, from a file or from a folder's .uem files."""
     regions: Regions = {}

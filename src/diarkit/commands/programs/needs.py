@@ -9,7 +9,7 @@ from diarkit.config.settings import SCORING, Settings
 from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
 from diarkit.corpora.fixed_copy import anchored, sources_in
 from diarkit.errors import DiarkitError
-from diarkit.formats.rttm import files_in
+from diarkit.formats.turn_files import turn_files_in
 from diarkit.models.model import Model
 from diarkit.models.pretrained import Segmentation
 from diarkit.recipe.audio_keys import audio_keys, file_keys
@@ -67,7 +67,7 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     files = [file for suffix in ("rttm", "uem") for file in label_files(path, is_data_dir, suffix).values()]
     files += [path / name for name in DATA_TABLES if is_data_dir]
     if request.speech:
-        files += files_in(Path(request.speech), ".rttm", sources)
+        files += turn_files_in(Path(request.speech), sources)
     return {
         "the recordings": key_of(audio_keys(anchored(sources))),
         "the speech regions": request.speech,

@@ -11,7 +11,8 @@ from diarkit.commands.programs.reading import read_lengths
 from diarkit.commands.programs.result_files import file_name
 from diarkit.export.page import Comparison, format_index, format_page
 from diarkit.files.user_files import save_text
-from diarkit.formats.rttm import read_reference, read_rttm, read_uem
+from diarkit.formats.rttm import read_uem
+from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.scoring import Protocol, score_corpus
 from diarkit.scoring.recording import Alignment
@@ -30,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    (references, noscore), uem, found = read_reference(arguments.ref), read_uem(arguments.uem), read_rttm(arguments.hyp)
+    references, noscore = read_reference_turns(arguments.ref)
+    uem, found = read_uem(arguments.uem), read_turns(arguments.hyp)
     protocol, output = Protocol.of(load_settings(arguments.config, assignments(arguments))), arguments.output
     scores, rules = (
         score_corpus(references, found, uem or None, protocol, noscore),

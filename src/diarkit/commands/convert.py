@@ -1,0 +1,100 @@
+"""Change the format of turns, rename or merge their speakers, or draw their page.
+Turns may be RTTM, JSON, CSV, a TextGrid or Audacity's labels. Speakers who get one name become one.
+
+examples:
+  diarkit convert call.rttm -o call.TextGrid
+  diarkit convert call.TextGrid -o call.html --audio call.wav
+  diarkit convert call.rttm -o named.csv --rename speaker1=Ann --rename speaker3=Ann
+"""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from diarkit.annotation import Annotation
+from diarkit.api.result import Result
+from diarkit.audio.reader import count_seconds
+from diarkit.audio.sources import recording_of
+from diarkit.commands.options import add_format_option, formats_from
+from diarkit.errors import DiarkitError
+from diarkit.export.destinations import file_for, folder_named_by, open_joined
+from diarkit.files.text import composed
+from diarkit.formats.turn_files import read_annotations
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("turns", type=Path, help="a file of turns, or a folder of them")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE_OR_DIR", help="write a FILE whose suffix names a format, or DIR/<id>.rttm"
+    )
+    add_format_option(parser)
+    parser.add_argument("--audio", type=Path, help="the recording, for the page and the true length")
+    parser.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help="repeat it for several")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    annotations = read_annotations(arguments.turns)
+    if not annotations:
+        raise DiarkitError(f"{arguments.turns}: has no turns")
+    if arguments.audio:
+        annotations = [_with_audio(annotations, arguments.audio, arguments.turns)]
+    names = _new_names(arguments.rename, annotations, arguments.turns)
+    results = [_renamed(annotation, names) for annotation in annotations]
+
+    output, formats = arguments.output, formats_from(arguments)
+    if output and Path(output).suffix and not formats and not output.endswith("/") and not Path(output).is_dir():
+        _require_format(output)
+    if folder := folder_named_by(output):
+        _fill_folder(folder, results, formats or ["rttm"], arguments.turns)
+        return
+    with open_joined(Path(output) if output else None, formats, len(results)) as write:
+        for result in results:
+            write(result)
+
+
+def _require_format(output: str) -> None:
+    if folder_named_by(output):
+        raise DiarkitError(f"{output}: its suffix names no format of turns; for a folder, end it with /")
+
+
+def _with_audio(annotations: Sequence[Annotation], audio: Path, origin: Path) -> Annotation:
+    by_id = {annotation.recording: annotation for annotation in annotations}
+    recording = recording_of(audio, by_id)
+    if recording is None and len(by_id) > 1:
+        raise DiarkitError(f"{origin}: labels several recordings, but not '{audio.stem}'")
+    chosen = by_id[recording] if recording else annotations[0]
+    seconds, last = round(count_seconds(audio), 3), max((turn.end for turn in chosen.turns), default=0)
+    if last > seconds + 1:
+        raise DiarkitError(f"{audio}: is {seconds:.0f} s long, but the turns of {origin} go on to {last:.0f} s")
+    return replace(chosen, duration=max(seconds, last), audio=audio.absolute())
+
+
+def _new_names(renames: Sequence[str], annotations: Sequence[Annotation], origin: Path) -> dict[str, str]:
+    speakers = {speaker for annotation in annotations for speaker in annotation.speakers}
+    names: dict[str, str] = {}
+    for rename in renames:
+        old, equals, new = composed(rename).partition("=")
+        if not equals:
+            raise DiarkitError(f"--rename {rename}: expected OLD=NEW, such as speaker1=Ann")
+        if old not in speakers:
+            raise DiarkitError(f"{origin}: has no speaker {old!r}; it has {', '.join(sorted(speakers)) or 'none'}")
+        if names.setdefault(old, new) != new:
+            raise DiarkitError(f"--rename: {old!r} is given two names")
+    return names
+
+
+def _renamed(annotation: Annotation, names: Mapping[str, str]) -> Result:
+    """Renaming also joins a speaker's overlapping turns, which a TextGrid cannot hold."""
+    turns = [turn for turn in annotation.turns if turn.end > turn.start]
+    result = Result(annotation.recording, annotation.duration, turns, audio=annotation.audio)
+    return result.renamed({old: names[old] for old in result.speakers if old in names})
+
+
+def _fill_folder(folder: Path, results: Sequence[Result], formats: Sequence[str], origin: Path) -> None:
+    for result in results:
+        if (name := Path(result.recording)).anchor or ".." in name.parts:
+            raise DiarkitError(f"{origin}: the id {result.recording!r} would lead out of {folder}; give -o FILE")
+    for result in results:
+        for form in formats:
+            result.write(file_for(folder, result.recording, form), form)

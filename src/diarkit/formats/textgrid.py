@@ -1,0 +1,71 @@
+"""Turns from a TextGrid, in the long or the short text form of Praat."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from diarkit.annotation import Annotation
+from diarkit.errors import DiarkitError
+from diarkit.files.text import composed, read_text
+from diarkit.formats.turn_tables import annotation_of, parse_turn
+from diarkit.turn import OUR_NAME, Turn
+
+# Praat reads only the texts and the free-standing numbers, so the two forms are one.
+_VALUE = re.compile(r'"((?:[^"]|"")*)"|![^\n]*|(?<![^\s=])(-?\d[\d.eE+-]*)(?!\S)')
+
+
+class _Tier(NamedTuple):
+    name: str
+    intervals: list[Turn]  # those with a label, which stands as their speaker
+
+
+def read_textgrid(path: Path) -> Iterator[Annotation]:
+    with path.open("rb") as file:
+        if file.read(12) == b"ooBinaryFile":
+            raise DiarkitError(f'{path}: is a binary TextGrid; in Praat, use "Save as text file"')
+    values = (match[match.lastindex] for match in _VALUE.finditer(read_text(path)) if match.lastindex)
+    try:
+        duration, tiers = _parse((value.replace('""', '"') for value in values), path)
+    except (StopIteration, ValueError):
+        raise DiarkitError(f"{path}: not a whole TextGrid; save it again from Praat") from None
+    yield annotation_of(path.stem, list(_turns(tiers)), duration)
+
+
+def _parse(values: Iterator[str], path: Path) -> tuple[float, list[_Tier]]:
+    def take(count: int) -> list[str]:
+        return [next(values) for _ in range(count)]
+
+    _, kind, _, duration, tier_count = take(5)
+    if kind != "TextGrid":
+        raise ValueError
+    tiers = []
+    for _ in range(int(tier_count)):
+        kind, name, _, _, count = take(5)
+        rows = [take(3 if kind == "IntervalTier" else 2) for _ in range(int(count))]
+        if kind == "IntervalTier":  # The other kind holds points, which are notes.
+            place = f"{path}: tier {name!r}"
+            turns = [parse_turn(start, end, label, place) for start, end, label in rows if label.strip()]
+            tiers.append(_Tier(composed(" ".join(name.split())), turns))
+    if next(values, None) is not None:
+        raise ValueError
+    return float(duration), [tier for tier in tiers if tier.name or tier.intervals]
+
+
+def _turns(tiers: list[_Tier]) -> Iterator[Turn]:
+    """We write the speaker as both the tier's name and the label. People change either, or type the words."""
+    speakers = {tier.name: tier.name for tier in tiers}
+    labels_are_names = []
+    for name, intervals in tiers:
+        labels = Counter(turn.speaker for turn in intervals)
+        usual = max(labels, key=labels.__getitem__, default="")
+        is_shared = len(tiers) == 1 and len(labels) > 1
+        is_renamed = bool(name) and name not in labels and not is_shared and bool(re.fullmatch(OUR_NAME, usual))
+        if is_renamed:
+            speakers.setdefault(usual, name)
+        is_relabelled = len(labels) == 1 and bool(re.fullmatch(OUR_NAME, name))
+        labels_are_names.append(len(tiers) == 1 or not name or name in labels or is_renamed or is_relabelled)
+    for (name, intervals), by_label in zip(tiers, labels_are_names, strict=True):
+        for turn in intervals:
+            yield turn._replace(speaker=speakers.get(turn.speaker, turn.speaker if by_label else name))

@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+
+import pytest
+from conftest import DEMO, command, refusal
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+REFERENCE = DEMO.with_suffix(".rttm")
+
+
+def test_a_textgrid_is_scored_as_its_rttm_is():
+    command("convert", REFERENCE, "-o", "demo.TextGrid")
+    expected = command("score", "--ref", REFERENCE, "--hyp", REFERENCE).stdout
+    assert command("score", "--ref", "demo.TextGrid", "--hyp", "demo.TextGrid").stdout == expected
+
+
+def test_speakers_who_get_one_name_are_merged():
+    Path("call.txt").write_text("0\t2\ta\n1\t3\tb\n4\t5\tc\n")
+    command("convert", "call.txt", "-o", "out/", "--format", "audacity", "--rename", "a=Ann", "--rename", "b=Ann")
+    assert Path("out/call.txt").read_text() == "0.000\t3.000\tAnn\n4.000\t5.000\tc\n"
+
+
+def test_the_audio_gives_the_length_and_the_page_its_link(demo):
+    command("convert", REFERENCE, "-o", "a.json", "--audio", DEMO)
+    assert json.loads(Path("a.json").read_text())["duration"] == pytest.approx(len(demo) / 16000, abs=0.01)
+    command("convert", "a.json", "-o", "a.html")
+    assert DEMO.name in Path("a.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--rename", "b=Bo"], "has no speaker 'b'; it has a"),
+        (["-o", "call.docx"], "names no format"),
+        (["--audio", DEMO], "go on to 9000 s"),
+        (["-o", "out/"], "would lead out"),
+    ],
+)
+def test_refusals(options, cause):
+    Path("call.csv").write_text("recording,start,end,speaker\n../call,0,9000,a\n")
+    assert cause in refusal("convert", "call.csv", *options)
