@@ -8,20 +8,31 @@ from diarkit.algorithms import spans
 from diarkit.turn import Turn
 
 TICKS = 1000  # a second
+# A speaker who misses no more of a stretch than both of these talks all through it.
+MISSED_SHARE, MISSED_TICKS = 0.2, 500
 
 
-def attribute(stretches: Sequence[tuple[float, float]], turns: Sequence[Turn]) -> list[str]:
+def attribute(
+    stretches: Sequence[tuple[float, float]], turns: Sequence[Turn], favoured: Sequence[str] | None = None
+) -> list[str]:
+    """Of several who talk all through a stretch, its `favoured` speaker has it, or else the one in the shortest turn."""
+    if not stretches:
+        return []
     own: dict[str, list[tuple[float, float]]] = {}
     for turn in turns:
         own.setdefault(turn.speaker, []).append(turn[:2])
     names, asked = list(own), np.round(np.reshape(stretches, (-1, 2)) * TICKS)
-    best, best_claim = np.zeros(len(asked), int), np.full(len(asked), -np.inf)
+    claims, turn_lengths = np.empty((2, len(names), len(asked)))
     for index, name in enumerate(names):
         talk = spans.bridge(np.round(np.array(own[name]) * TICKS))
         following = np.searchsorted(talk[:, 1], asked[:, 0])  # the first turn that has not ended before
         ahead = np.r_[talk[:, 0], np.inf][following] - asked[:, 1]
         behind = asked[:, 0] - np.r_[-np.inf, talk[:, 1]][following]
-        claim = spans.covered(asked, talk) - np.minimum(ahead, behind).clip(0)
-        best[claim > best_claim] = index
-        best_claim = np.maximum(best_claim, claim)
-    return [names[index] for index in best]
+        claims[index] = spans.covered(asked, talk) - np.minimum(ahead, behind).clip(0)
+        at_middle = np.searchsorted(talk[:, 1], asked.mean(axis=1))
+        turn_lengths[index] = np.r_[talk[:, 1] - talk[:, 0], talk[:, 1].max(initial=0)][at_middle]
+    if favoured:
+        turn_lengths[np.array(names)[:, None] == np.array(favoured)] = -1
+    lengths = asked[:, 1] - asked[:, 0]
+    enough = np.minimum(claims.max(axis=0), lengths - np.minimum(MISSED_SHARE * lengths, MISSED_TICKS))
+    return [names[index] for index in np.where(claims >= enough, turn_lengths, np.inf).argmin(axis=0)]

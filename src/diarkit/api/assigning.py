@@ -1,39 +1,53 @@
-"""Putting speakers on a transcript, for the API and the command."""
+"""Putting speakers on a transcript, for the API and the commands."""
 
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 
-from diarkit.algorithms.attribution import attribute
+from diarkit.annotation import Annotation
 from diarkit.api.turn_inputs import FilePath, OneRecording, as_turns
 from diarkit.corpora.corpus import read_turns_for
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.transcripts.labelling import Stretch, add_speakers
-
-LONGEST_TAIL = 60  # seconds
+from diarkit.export.page import format_page
+from diarkit.files.user_files import save_text
+from diarkit.transcripts.documents import write_docx
+from diarkit.transcripts.labelling import label, require_same_clock
+from diarkit.transcripts.transcript import Transcript
+from diarkit.transcripts.transcript_files import format_transcript, read_transcript, transcript_format_of
+from diarkit.turn import Turn
 
 
 @as_diarkit_errors()
-def assign(transcript: FilePath, turns: FilePath | OneRecording) -> str:
-    """The text of an SRT, WebVTT or Whisper JSON file, with speakers. `turns` is a result, a list or an RTTM file."""
+def assign(transcript: FilePath, turns: FilePath | OneRecording, format: str | None = None) -> str:
+    """The text of an SRT, WebVTT or Whisper JSON file, with speakers. `turns` is a result, a list or an RTTM file.
+
+    `format` is srt, vtt, json, txt or md. The default is the transcript's own.
+    """
     require_type("a path", str | os.PathLike, transcript=transcript)
+    require_type("a format's name", str | None, format=format)
     path = Path(transcript)
     if isinstance(turns, str | os.PathLike):
         origin, known = os.fspath(turns), read_turns_for(path, Path(turns))
     else:
         origin, known = "the turns", as_turns(turns, "turns")
-    if not known:
+    return format_transcript(read_with_speakers(path, known, origin), format)
+
+
+def read_with_speakers(path: Path, turns: Sequence[Turn], turns_name: str) -> Transcript:
+    if not turns:
         raise DiarkitError(f"{path}: there are no turns to take its speakers from")
+    transcript = read_transcript(path, {turn.speaker for turn in turns})
+    require_same_clock(transcript.segments, turns, str(path), turns_name)
+    label(transcript, turns)
+    return transcript
 
-    def speakers_of(stretches: Sequence[Stretch]) -> list[str]:
-        # Video editors start their clock at one hour, and some programs count in milliseconds.
-        last_turn = max(turn.end for turn in known)
-        if stretches and median(start for start, _ in stretches) > last_turn + LONGEST_TAIL:
-            raise DiarkitError(
-                f"{path}: most of it lies after the end of {origin}, at {last_turn:.0f} s; "
-                "its times must count from the start of the same recording"
-            )
-        return attribute(stretches, known)
 
-    return add_speakers(path, speakers_of)
+def write_transcript(transcript: Transcript, result: Annotation, path: Path, format: str | None = None) -> None:
+    """Write a labelled transcript in the format that the suffix names. The page also shows the result's turns."""
+    match format or transcript_format_of(path):
+        case "docx":
+            write_docx(transcript, result.recording, path)
+        case "html":
+            save_text(path, format_page(result, path.parent, words=transcript.timed_words()))
+        case text_format:
+            save_text(path, format_transcript(transcript, text_format))

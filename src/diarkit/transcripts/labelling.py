@@ -1,132 +1,64 @@
-"""Speakers written into SRT, WebVTT and Whisper JSON transcripts. All else in them stays as it is."""
+"""Giving each segment and word of a transcript its speaker."""
 
-import html
-import json
-import logging
-import math
-import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from statistics import median
 
+from diarkit.algorithms.attribution import attribute
 from diarkit.errors import DiarkitError
-from diarkit.files.text import read_text
-from diarkit.turn import OUR_NAME
+from diarkit.transcripts.transcript import SENTENCE_END, Segment, Transcript, Word, phrases
+from diarkit.turn import Turn
 
-Stretch = tuple[float, float]
-SpeakersOf = Callable[[Sequence[Stretch]], list[str]]
-
-TIME = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d+)?"
-TIMING = re.compile(rf"\s*({TIME})\s*-->\s*({TIME})(\s.*)?")
-WORD_TIME = re.compile(rf"(<{TIME}>)")
-AUTOCORRECTED = "\N{EN DASH}\N{EM DASH}\N{RIGHTWARDS ARROW}"  # what word processors make of `-->`
-VOICE_TAG = re.compile(r"</?v(?:[ .][^>]*)?>")
-JSON_LISTS = ("segments", "words", "word_segments", "chunks", "transcription")  # in Whisper and its ports
-
-log = logging.getLogger(__name__)
+LONGEST_TAIL = 60  # seconds of a transcript after the last turn
+WHISPER_WINDOW = 30  # seconds
+WORD_LENGTH = 0.4  # seconds
 
 
-def add_speakers(path: Path, speakers_of: SpeakersOf) -> str:
-    text = read_text(path)
-    if re.match(r"\s*(\{|\[\s*[{\]])", text):
-        return _add_to_json(text, path, speakers_of)
-    return _add_to_subtitles(text, path, speakers_of)
+def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
+    """Set every `speaker`. There must be a turn."""
+    segments = transcript.segments
+    _label_phrases([phrase for segment in segments for phrase in phrases(segment.words)], turns)
+    for segment, speaker in zip(segments, attribute([(each.start, each.end) for each in segments], turns), strict=True):
+        votes = Counter(word.speaker for word in segment.words)
+        segment.speaker = votes.most_common(1)[0][0] if votes else speaker
 
 
-def _seconds(time: str) -> float:
-    return sum(float(part) * 60**power for power, part in enumerate(reversed(time.replace(",", ".").split(":"))))
+def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn]) -> None:
+    # Whisper stretches a last word over the pause after it, so only its beginning is believed.
+    heard = [
+        [(word.start, word.end) for word in first] + [(last.start, min(last.end, last.start + WORD_LENGTH))]
+        for *first, last in all_phrases
+    ]
+    # Where two people talk at once, a word stays with its phrase: Whisper leaves out most "mm-hm"s.
+    owners = attribute([(own[0][0], max(end for _, end in own)) for own in heard], turns)
+    favoured = [owner for owner, own in zip(owners, heard, strict=True) for _ in own]
+    speakers = iter(attribute([stretch for own in heard for stretch in own], turns, favoured))
+    for phrase in all_phrases:
+        for word in phrase:
+            word.speaker = next(speakers)
+        if len(phrase) > 1 and SENTENCE_END.search(phrase[-1].text):
+            phrase[-1].speaker = phrase[-2].speaker
 
 
-def _add_to_subtitles(text: str, path: Path, speakers_of: SpeakersOf) -> str:
-    is_vtt, lines = text.lstrip().startswith("WEBVTT"), text.split("\n")
-    cues: dict[int, tuple[list[str], list[Stretch]]] = {}  # by first line of text: its timed parts, and their times
-    for index, line in enumerate(lines):
-        if not (timing := TIMING.fullmatch(line)):
-            if re.match(rf"\s*(\d+:\d[\d\s:.,-]*>\s*\d+:|(\d+:\d\d:\d\d[.,]\d+[\s{AUTOCORRECTED}>-]*){{2}}$)", line):
-                raise DiarkitError(f"{path}:{index + 1}: expected times such as 00:01:02,500 --> 00:01:04,000")
-            continue
-        last = index + 1
-        while (
-            last < len(lines) and (lines[last] if is_vtt else lines[last].strip()) and not TIMING.fullmatch(lines[last])
-        ):
-            last += 1
-        words = "\n".join(lines[index + 1 : last])
-        parts = WORD_TIME.split(VOICE_TAG.sub("", words)) if is_vtt else [re.sub(rf"^\[{OUR_NAME}\] ", "", words)]
-        times = [_seconds(time) for time in (timing[1], *(tag[1:-1] for tag in parts[1::2]), timing[2])]
-        cues[index] = parts, [(start, max(start, end)) for start, end in pairwise(times)]
-    if not cues and text.strip() and not is_vtt:
-        raise DiarkitError(f"{path}: not SRT, WebVTT or Whisper JSON: no line is a cue's start and end")
-
-    if is_vtt and VOICE_TAG.search(text):
-        log.warning("%s: already has voice tags; they are replaced in the output", path)
-    speakers = iter(speakers_of([stretch for _, stretches in cues.values() for stretch in stretches]))
-    output, done = [], 0
-    for index, (parts, stretches) in cues.items():
-        names = [next(speakers) for _ in stretches]
-        output += [*lines[done : index + 1], _voiced(parts, names) if is_vtt else f"[{_inert(names[0])}] {parts[0]}"]
-        words = "".join(parts)
-        done = index + 1 + (words.count("\n") + 1 if words else 0)
-    return "\n".join(output + lines[done:])
-
-
-def _inert(name: str) -> str:
-    """SRT has no escapes, and players act on tags in angle brackets and braces."""
-    return name.translate(str.maketrans("<>{}", "()()"))
-
-
-def _voiced(parts: list[str], names: list[str]) -> str:
-    """`parts` are texts with word times between them. A voice tag opens wherever the speaker changes."""
-    pieces, current = [], None
-    for time, words, name in zip(["", *parts[1::2]], parts[::2], names, strict=True):
-        if name != current and (words.strip() or len(names) == 1):
-            pieces.append(f"{'</v>' if current else ''}<v {html.escape(name, quote=False)}>")
-            current = name
-        pieces.append(time + words)
-    return "".join(pieces) + ("</v>" if len(set(names)) > 1 else "")
-
-
-def _add_to_json(text: str, path: Path, speakers_of: SpeakersOf) -> str:
-    try:
-        transcript = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise DiarkitError(f"{path}: not valid JSON: {error}") from None
-    try:
-        lists = [transcript] if isinstance(transcript, list) else [transcript.get(key) for key in JSON_LISTS]
-        if all(each is None for each in lists):
-            raise KeyError(JSON_LISTS)
-        cues = [cue for each in lists for cue in each or ()]
-        items, stretches, end = [], [], 0.0
-        for cue in cues:
-            # What has no times, as numerals have none in WhisperX, follows what came before it.
-            start, end = _times(cue, end)
-            items.append(cue)
-            stretches.append((start, end))
-            for word in cue.get("words") or ():
-                items.append(word)
-                stretches.append(_times(word, start))
-                start = stretches[-1][1]
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise DiarkitError(f"{path}: not Whisper JSON: expected `segments`, each with a `start` and an `end`") from None
-    for item, speaker in zip(items, speakers_of(stretches), strict=True):
-        item["speaker"] = speaker
-    for cue in cues:
-        if cue.get("words"):
-            cue["speaker"] = Counter(word["speaker"] for word in cue["words"]).most_common(1)[0][0]
-    # A tokenizer may cut a character in half, and such a half can only be written as an escape.
-    return json.dumps(transcript, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
-
-
-def _times(item: dict[str, Any], fallback: float) -> Stretch:
-    if "offsets" in item:  # whisper.cpp
-        start, end = (item["offsets"][key] / 1000 for key in ("from", "to"))
-    elif "word" in item:
-        start, end = item.get("start"), item.get("end")
-    else:
-        start, end = item.get("timestamp") or (item["start"], item["end"])
-    start = fallback if start is None else float(start)
-    end = start if end is None else float(end)
-    if not math.isfinite(start + end):
-        raise ValueError("not a time")
-    return start, max(start, end)
+def require_same_clock(segments: Sequence[Segment], turns: Sequence[Turn], name: str, turns_name: str) -> None:
+    """Times on another clock would give every line a speaker, and a wrong one."""
+    if not segments:
+        return
+    last_turn, last_end = max(turn.end for turn in turns), max(segment.end for segment in segments)
+    if last_end <= 0:
+        raise DiarkitError(f"{name}: all its times are zero; transcribe it again with timestamps")
+    goes_back = any(
+        after.start <= before.start and before.end - after.start > WHISPER_WINDOW / 3
+        for before, after in pairwise(segments)
+    )
+    if goes_back and last_end < WHISPER_WINDOW + 1 < last_turn:
+        raise DiarkitError(
+            f"{name}: its times restart every {WHISPER_WINDOW} s; they must count from the start of the recording"
+        )
+    # Video editors start their clock at one hour, and some programs count in milliseconds.
+    if median(segment.start for segment in segments) > last_turn + LONGEST_TAIL:
+        raise DiarkitError(
+            f"{name}: most of it lies after the end of {turns_name}, at {last_turn:.0f} s; "
+            "its times must count from the start of the same recording"
+        )

@@ -1,0 +1,108 @@
+"""The one type that every transcript is read into and written from."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964]\W*$")
+LONGEST_PAUSE = 0.5  # seconds, between the words of one phrase
+LONGEST_SKIP = 20  # characters of a segment's text that its words may leave out at a time
+
+
+@dataclass
+class Word:
+    start: float
+    end: float
+    text: str  # In a segment it has the space before it, since some languages have none.
+    speaker: str = ""
+
+
+@dataclass
+class Segment:
+    """The texts of its words, if it has any, add up to its own."""
+
+    start: float
+    end: float
+    text: str
+    words: list[Word] = field(default_factory=list)
+    speaker: str = ""
+
+    def __post_init__(self) -> None:
+        if self.words and self.text.strip():
+            _share_out(self.text, self.words)
+        elif self.words:
+            self.text = "".join(word.text for word in self.words)
+
+    @classmethod
+    def of_words(cls, words: Sequence[Word], speaker: str = "") -> "Segment":
+        return cls(words[0].start, max(word.end for word in words), "", list(words), speaker)
+
+
+class Original(NamedTuple):
+    """The file that a transcript came from."""
+
+    format: str
+    with_speakers: Callable[[], str]  # its text, with the speakers that the segments and words have by now
+
+
+@dataclass
+class Transcript:
+    segments: list[Segment]
+    original: Original | None = None
+
+    @classmethod
+    def of_segments(
+        cls, segments: Iterable[tuple[float, float, str, Iterable[tuple[float, float, str]]]]
+    ) -> "Transcript":
+        """From (start, end, text, words) rows, whose words are (start, end, text)."""
+        return cls([Segment(start, end, text, [Word(*word) for word in words]) for start, end, text, words in segments])
+
+    def split_by_speaker(self) -> Iterator[Segment]:
+        """The segments that have text, cut wherever the speaker of their words changes."""
+        for segment in self.segments:
+            runs = groupby((word for word in segment.words if word.text), key=lambda word: word.speaker)
+            parts = [Segment.of_words(list(words), speaker) for speaker, words in runs]
+            yield from (part for part in (parts if len(parts) > 1 else [segment]) if part.text.strip())
+
+    def timed_words(self) -> list[tuple[float, float, str, str]]:
+        """(start, end, text, speaker) rows. A segment with no word times is one word."""
+        return [
+            (word.start, word.end, plain(word.text), word.speaker)
+            for segment in self.segments
+            for word in segment.words or [Word(segment.start, segment.end, segment.text, segment.speaker)]
+            if word.text.strip()
+        ]
+
+
+def phrases(words: Sequence[Word]) -> list[list[Word]]:
+    """Cut after each sentence and at each pause."""
+    found = [[word] for word in words[:1]]
+    for before, word in pairwise(words):
+        if SENTENCE_END.search(before.text) or word.start - before.end > LONGEST_PAUSE:
+            found.append([])
+        found[-1].append(word)
+    return found
+
+
+def plain(text: str) -> str:
+    """One line, without the control codes and halves of characters that documents cannot hold."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", " ", text).split())
+
+
+def _share_out(text: str, words: Sequence[Word]) -> None:
+    """Give each word its slice of the text, because many tools list words without spaces or punctuation."""
+    cuts: list[tuple[Word, int]] = []
+    done, reach = 0, LONGEST_SKIP
+    for word in words:
+        spelling, word.text = word.text.strip(), ""
+        reach += len(spelling) + 1
+        if spelling and (found := text.find(spelling, done, done + reach)) >= 0:
+            space = text.rfind(" ", done, found)
+            cuts.append((word, found if space < 0 else space))
+            done, reach = found + len(spelling), LONGEST_SKIP
+    cuts = cuts or [(words[0], 0)]
+    edges = [0, *(cut for _, cut in cuts[1:]), len(text)]
+    for (word, _), (start, end) in zip(cuts, pairwise(edges), strict=True):
+        word.text = text[start:end]
