@@ -1,6 +1,5 @@
 import json
 from contextlib import suppress
-from functools import partial
 
 import pytest
 import srt
@@ -9,10 +8,10 @@ from conftest import command, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
+import diarkit
 from diarkit import DiarkitError, Turn
 from diarkit.algorithms.attribution import attribute
 from diarkit.formats.rttm import format_rttm
-from diarkit.transcripts.labelling import add_speakers
 
 TURNS = [Turn(0, 4, "a"), Turn(4, 8, "b"), Turn(20, 22, "<i>")]
 SRT = (
@@ -26,7 +25,7 @@ SRT = (
 def assign(tmp_path):
     def run(name, text):
         (tmp_path / name).write_bytes(text.encode())
-        return add_speakers(tmp_path / name, partial(attribute, turns=TURNS))
+        return diarkit.assign(tmp_path / name, TURNS)
 
     return run
 
@@ -124,7 +123,7 @@ def test_any_text_gives_a_transcript_or_our_error(tmp_path_factory, text):
     path = tmp_path_factory.getbasetemp() / "fuzz.vtt"
     path.write_text(text)
     with suppress(DiarkitError):
-        assert add_speakers(path, partial(attribute, turns=TURNS)).count("x") == text.count("x")
+        assert diarkit.assign(path, TURNS).count("x") == text.count("x")
 
 
 def test_the_command(tmp_path):

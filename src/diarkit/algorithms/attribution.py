@@ -15,7 +15,7 @@ MISSED_SHARE, MISSED_TICKS = 0.2, 500
 def attribute(
     stretches: Sequence[tuple[float, float]], turns: Sequence[Turn], favoured: Sequence[str] | None = None
 ) -> list[str]:
-    """Of several who talk all through a stretch, its `favoured` speaker has it, or else the one in the shortest turn."""
+    """Of several who talk all through a stretch, the `favoured` one has it, or else the one in the shortest turn."""
     if not stretches:
         return []
     own: dict[str, list[tuple[float, float]]] = {}

@@ -25,11 +25,7 @@ def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
 
 
 def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn]) -> None:
-    # Whisper stretches a last word over the pause after it, so only its beginning is believed.
-    heard = [
-        [(word.start, word.end) for word in first] + [(last.start, min(last.end, last.start + WORD_LENGTH))]
-        for *first, last in all_phrases
-    ]
+    heard = [[_believed(word, phrase) for word in phrase] for phrase in all_phrases]
     # Where two people talk at once, a word stays with its phrase: Whisper leaves out most "mm-hm"s.
     owners = attribute([(own[0][0], max(end for _, end in own)) for own in heard], turns)
     favoured = [owner for owner, own in zip(owners, heard, strict=True) for _ in own]
@@ -39,6 +35,12 @@ def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn])
             word.speaker = next(speakers)
         if len(phrase) > 1 and SENTENCE_END.search(phrase[-1].text):
             phrase[-1].speaker = phrase[-2].speaker
+
+
+def _believed(word: Word, phrase: Sequence[Word]) -> tuple[float, float]:
+    """Whisper stretches a word over the pause after it. Only a phrase's first word may hold the pause before."""
+    opens = word is phrase[0] and len(phrase) > 1
+    return word.start, word.end if opens else min(word.end, word.start + WORD_LENGTH)
 
 
 def require_same_clock(segments: Sequence[Segment], turns: Sequence[Turn], name: str, turns_name: str) -> None:

@@ -14,14 +14,16 @@ def without_labels(texts: Sequence[str], speakers: Collection[str]) -> list[str]
     kinds = {label.lastindex if label else None for label, text in zip(labels, texts, strict=True) if text.strip()}
     is_everywhere = len(texts) > 1 and len(kinds) == 1
 
-    def is_speaker(label: re.Match[str] | None) -> bool:
-        name = label[label.lastindex or 0] if label else ""
+    def is_speaker(label: re.Match[str]) -> bool:
+        name = label[label.lastindex or 0]
         return name in speakers or bool(NUMBERED.fullmatch(name))
 
-    def bare(text: str, label: re.Match[str] | None) -> str:
-        if not label or not (is_everywhere or is_speaker(label)):
-            return text
-        rest = text[label.end() :]
-        return bare(rest, again) if is_speaker(again := LABEL.match(rest)) else rest
+    def bare(line: str) -> str:
+        while (label := LABEL.match(line)) and is_speaker(label):  # Labels may have been doubled already.
+            line = line[label.end() :]
+        return line
 
-    return [bare(text, label) for text, label in zip(texts, labels, strict=True)]
+    rests = (
+        text[label.end() :] if label and is_everywhere else text for text, label in zip(texts, labels, strict=True)
+    )
+    return ["\n".join(map(bare, rest.split("\n"))) for rest in rests]

@@ -76,22 +76,19 @@ def _segments(root: Item, links: Links) -> list[Segment]:
         segments = [Segment(s.start, s.end, s.text, words) for s, words in zip(spans, own_words, strict=True)]
         for cue, segment in zip(cues, segments, strict=True):
             links += [(item, segment) for item in (cue, *(() if segment.words else _word_items(cue)))]
-    for copies in word_lists:
-        _link_copies(copies, segments, links)
+    source_of = {id(item): source for item, source in links}
+    nested = [source_of.get(id(item), source_of[id(cue)]) for cue in cues for item in _word_items(cue)]
+    for copies in word_lists:  # WhisperX lists every word a second time, and the two lists must agree.
+        links += zip(copies, nested if len(nested) == len(copies) else _found_by_time(copies, segments), strict=True)
     return segments
 
 
-def _link_copies(copies: Sequence[Item], segments: Sequence[Segment], links: Links) -> None:
-    """WhisperX lists every word a second time, and the two lists must agree."""
-    sources = [source for item, source in links if "word" in item]
-    in_order = [source for segment in segments for source in segment.words or [segment]]
-    if len(sources) == len(copies):
-        # Words with no times are linked after the others, and their segment's start puts them back in place.
-        links += zip(copies, sorted(sources, key=lambda source: source.start), strict=True)
-    else:
-        starts = [source.start for source in in_order]
-        for copy, span in zip(copies, _filled_in(copies), strict=True):
-            links.append((copy, in_order[_index_at(starts, span.start)]))
+def _found_by_time(items: Sequence[Item], segments: Sequence[Segment]) -> list[Segment | Word]:
+    sources: list[Segment | Word] = []
+    for segment in segments:
+        sources += segment.words or [segment]
+    starts = [source.start for source in sources]
+    return [sources[_index_at(starts, span.start)] for span in _filled_in(items)]
 
 
 def _index_at(starts: Sequence[float], time: float) -> int:

@@ -1,0 +1,152 @@
+"""The quirks of real transcripts, each of which once gave words to the wrong speaker."""
+
+import json
+
+import pytest
+
+import diarkit
+from diarkit import DiarkitError
+
+TURNS = [(0, 5, "Ann"), (5.5, 60, "Bo")]
+INTERRUPTED = [(0, 40, "Ann"), (10, 13, "Bo")]
+
+
+@pytest.fixture
+def assign(tmp_path):
+    def run(content, turns=TURNS, format=None):
+        content = json.dumps(content) if isinstance(content, dict) else content
+        (tmp_path / "talk").write_bytes(content.encode() if isinstance(content, str) else content)
+        return diarkit.assign(tmp_path / "talk", turns, format)
+
+    return run
+
+
+def words(*rows):
+    return [{"word": text, "start": start, "end": end} for start, end, text in rows]
+
+
+def one_segment(*rows):
+    text = "".join(row[2] for row in rows)
+    return {"segments": [{"start": rows[0][0], "end": rows[-1][1], "text": text, "words": words(*rows)}]}
+
+
+def chunks(*rows):
+    return {"chunks": [{"timestamp": [start, end], "text": text} for start, end, text in rows]}
+
+
+def subrip(*rows):
+    return "".join(f"1\n00:00:{start:06.3f} --> 00:00:{end:06.3f}\n{text}\n\n" for start, end, text in rows)
+
+
+def speakers(items):
+    return [item.get("speaker") for item in items]
+
+
+@pytest.mark.parametrize("layout", [one_segment, chunks])
+@pytest.mark.parametrize("start", [4.8, 5.3])
+def test_a_stretched_last_word_stays_with_its_sentence(assign, layout, start):
+    transcript = layout((4, 4.4, " Is"), (4.4, start, " it"), (start, 7, " late?"), (7, 7.3, " No."))
+    assert assign(transcript, format="txt") == "[00:00:04] Ann: Is it late?\n\n[00:00:07] Bo: No.\n"
+
+
+def test_a_null_end_lasts_as_long_as_its_text(assign):
+    transcript = chunks((0, 4.8, " Tell me."), (4.8, None, " It began on a wet day in March."))
+    output = json.loads(assign(transcript))["chunks"]
+    assert speakers(output) == ["Ann", "Bo"] and output[1]["timestamp"] == [4.8, None]
+
+
+@pytest.mark.parametrize("times", [(10.2, 12.8), (9.9, 13.1)])
+def test_a_cue_in_an_interruption_is_the_interrupters(assign, times):
+    output = assign(subrip((2, 9, "We left."), (*times, "When?"), (8, 20, "At six.")), INTERRUPTED)
+    assert all(line in output for line in ("[Ann] We left.", "[Bo] When?", "[Ann] At six."))
+
+
+def test_words_spoken_through_an_interruption_stay_with_their_sentence(assign):
+    transcript = one_segment(*((second / 2, second / 2 + 0.5, " on") for second in range(14, 32)))
+    assert "Bo" not in assign(transcript, INTERRUPTED)
+
+
+def test_a_rolling_caption_keeps_its_speaker_and_is_read_once(assign):
+    text = (
+        "WEBVTT\n\n00:03.000 --> 00:05.490\n \nany<00:03.500><c> news</c>\n\n00:05.490 --> 00:05.500\nany news\n \n\n"
+    )
+    text += "00:05.500 --> 00:08.000\nany news\nnot<00:06.000><c> yet</c>\n"
+    output = assign(text)
+    assert output.count("<v Ann>any news") == 2 and "<v Bo>\nnot" in output
+    assert assign(text, format="txt") == "[00:00:03] Ann: any news\n\n[00:00:05] Bo: not yet\n"
+    assert assign(output) == output
+
+
+def test_rolling_captions_in_srt_have_a_label_a_line(assign):
+    output = assign(subrip((3, 5.49, "any news"), (5.49, 5.5, "any news"), (5.5, 8, "any news\nnot yet")))
+    assert output.endswith("[Ann] any news\n[Bo] not yet\n\n")
+    assert assign(output) == output
+
+
+def test_a_line_that_is_said_twice_is_not_a_rolling_caption(assign):
+    assert "Bo: Hello. Who is it?" in assign(subrip((3, 5, "Hello."), (5, 8, "Hello.\nWho is it?")), format="txt")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (chunks((0, 9, " a b"), (9, 28, " c d"), (0, 7, " e f")), "restart every 30 s"),
+        (subrip((0, 0, "a"), (0, 0, "b")), "all its times are zero"),
+    ],
+)
+def test_a_broken_clock_is_refused_by_cause(assign, content, cause):
+    with pytest.raises(DiarkitError, match=f"talk: .*{cause}"):
+        assign(content)
+
+
+def test_both_lists_of_whisperx_agree(assign):
+    first, second = words((1, 2, "When?")), [{"word": "1999"}, *words((9, 10, "maybe"))]
+    segments = [{"start": 1, "end": 2, "words": first}, {"start": 8, "end": 10, "words": second}]
+    output = json.loads(assign({"segments": segments, "word_segments": first + second}))
+    assert speakers(output["word_segments"]) == ["Ann", "Bo", "Bo"]
+    assert speakers(output["segments"][1]["words"]) == ["Bo", "Bo"]
+
+
+def test_top_level_words_vote_and_keep_their_punctuation(assign):
+    transcript = {
+        "segments": [{"start": 3, "end": 14, "text": 'Well, go on. "Fine."'}],
+        "words": words((3, 3.5, "Well"), (3.5, 4, "go"), (4, 4.5, "on"), (13, 14, "Fine")),
+    }
+    assert speakers(json.loads(assign(transcript))["segments"]) == ["Ann"]
+    assert assign(transcript, format="txt") == '[00:00:03] Ann: Well, go on.\n\n[00:00:13] Bo: "Fine."\n'
+
+
+def test_timed_tokens_get_speakers_and_a_word_is_not_split(assign):
+    rows = [(0, 0, "[_BEG_]"), (4500, 5000, " Good"), (5600, 5700, "bye"), (8000, 9000, " Wait")]
+    tokens = [{"text": text, "offsets": {"from": start, "to": end}} for start, end, text in rows]
+    transcript = {"transcription": [{"offsets": {"from": 0, "to": 9000}, "text": " Goodbye Wait", "tokens": tokens}]}
+    assert speakers(json.loads(assign(transcript))["transcription"][0]["tokens"]) == [None, "Ann", "Ann", "Bo"]
+
+
+@pytest.mark.parametrize("old", ["[speaker2] ", "[SPEAKER_01]: ", "Speaker 1: ", "(speaker 0) ", "[Bo] ", "[Bo] [Bo] "])
+def test_a_label_is_replaced_and_a_sound_is_kept(assign, caplog, old):
+    output = assign(subrip((1, 2, f"{old}Hi."), (7, 8, "[laughs] Oh."), (8, 9, "Note: no.")))
+    assert output == subrip((1, 2, "[Ann] Hi."), (7, 8, "[Bo] [laughs] Oh."), (8, 9, "[Bo] Note: no."))
+    assert "already has speaker labels" in caplog.text
+
+
+def test_names_on_every_cue_are_labels(assign):
+    output = assign(subrip((1, 2, "[Cy] Hi."), (7, 8, "[Di] Oh.")))
+    assert output == subrip((1, 2, "[Ann] Hi."), (7, 8, "[Bo] Oh."))
+
+
+def test_voice_tags_neither_nest_nor_cross_a_style(assign):
+    output = assign("WEBVTT\n\n00:03.000 --> 00:08.000\n<v\tOld><c.red>one<00:06.000> two</c>\n")
+    assert output.endswith("\n<v Ann><c.red>one</c></v><v Bo><c.red><00:06.000> two</c></v>\n")
+
+
+def test_a_character_cut_in_half_is_mended_with_a_warning(assign, caplog):
+    content = subrip((1, 2, "ol<"), (7, 8, "> ok")).encode().replace(b"<", b"\xc3").replace(b"\n>", b"\n\xa9")
+    assert assign(content, format="txt") == "[00:00:01] Ann: olé\n\n[00:00:07] Bo: ok\n"
+    assert "talk:3: a character is cut in half" in caplog.text
+
+
+def test_a_lone_half_is_marked_in_json_and_latin_1_is_refused(assign):
+    assert "ol\ufffd" in assign(b'{"transcription": [{"offsets": {"from": 0, "to": 900}, "text": "ol\xc3"}]}')
+    with pytest.raises(DiarkitError, match="not UTF-8"):
+        assign(subrip((1, 2, "olé")).encode("latin-1"))

@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import docx
+import pytest
+import srt
+import webvtt
+from conftest import command, refusal
+
+import diarkit
+from diarkit import Turn
+from diarkit.api.assigning import write_transcript
+from diarkit.formats.rttm import format_rttm
+from diarkit.transcripts.labelling import label
+from diarkit.transcripts.transcript import Transcript
+
+TURNS = [Turn(0, 4, "Ann"), Turn(4, 9, "Bo")]
+SEGMENTS = [
+    (1, 6, " Ready? Yes.", [(1, 2, " Ready?"), (5, 6, " Yes.")]),
+    (7, 8, " <script>*R&D*\x01", []),
+]
+SRT = "1\n00:00:01,000 --> 00:00:02,000\n<i>Hello.</i>\n"
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(suffix):
+        transcript, path = Transcript.of_segments(SEGMENTS), tmp_path / f"talk.{suffix}"
+        label(transcript, TURNS)
+        write_transcript(transcript, diarkit.Result("talk", 9, TURNS), path)
+        return path
+
+    return write
+
+
+def test_subtitles_are_split_at_a_change_of_speaker(written):
+    cues = [(cue.start.seconds, cue.content) for cue in srt.parse(written("srt").read_text())]
+    assert cues == [(1, "[Ann] Ready?"), (5, "[Bo] Yes."), (7, "[Bo] (script)*R&D*")]
+    cues = [(cue.voice, cue.text) for cue in webvtt.read(written("vtt"))]
+    assert cues == [("Ann", "Ready?"), ("Bo", "Yes."), ("Bo", "&lt;script&gt;*R&amp;D*")]
+
+
+def test_new_json_is_read_back(written):
+    path = written("json")
+    assert [segment["speaker"] for segment in json.loads(path.read_text())["segments"]] == ["Ann", "Bo", "Bo"]
+    assert diarkit.assign(path, TURNS, "txt") == written("txt").read_text()
+
+
+def test_documents_have_a_paragraph_a_turn(written, tmp_path):
+    expected = ["[00:00:01] Ann: Ready?", "[00:00:05] Bo: Yes. <script>*R&D*"]
+    assert written("txt").read_text().strip().split("\n\n") == expected
+    assert [paragraph.text for paragraph in docx.Document(str(written("docx"))).paragraphs] == ["talk", *expected]
+    assert written("md").read_text().endswith("00:00:05 **Bo:** Yes. \\<script\\>\\*R\\&D\\*\n")
+
+
+def test_the_page_has_the_words_as_text(written):
+    page = written("html").read_text()
+    assert "Ready?" in page and "<script>*R" not in page
+
+
+def test_the_suffix_picks_the_format(in_scratch):
+    Path("talk.srt").write_text(SRT)
+    Path("talk.rttm").write_text(format_rttm("talk", TURNS))
+    Path("talk.opus").touch()
+    arguments = ("assign", "talk.srt", "--rttm", "talk.rttm", "-o")
+    command(*arguments, "out.TXT")
+    command(*arguments, "out.html")
+    assert Path("out.TXT").read_text() == "[00:00:01] Ann: Hello.\n"
+    assert "talk.opus" in Path("out.html").read_text()
+    assert "out.pdf: its suffix must name a format" in refusal(*arguments, "out.pdf")
+
+
+def test_a_folder_goes_on_past_a_transcript_without_turns(in_scratch):
+    Path("in/may").mkdir(parents=True)
+    for name in ("call.en.srt", "may/call.srt", "other.srt"):
+        Path("in", name).write_text(SRT)
+    Path("all.rttm").write_text(format_rttm("call", TURNS) + format_rttm("may/call", [Turn(0, 9, "Cy")]))
+    arguments = ("assign", "in", "--rttm", "all.rttm", "-o")
+    assert "has no turns for 'other'" in refusal(*arguments, "out", "--format", "txt")
+    assert {path.as_posix(): path.read_text() for path in Path("out").rglob("*.txt")} == {
+        "out/call.en.txt": "[00:00:01] Ann: Hello.\n",
+        "out/may/call.txt": "[00:00:01] Cy: Hello.\n",
+    }
+    assert "is an input" in refusal(*arguments, "in")
