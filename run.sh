@@ -88,6 +88,7 @@ done
 
 if ((10#$stop_stage >= number)); then
   [[ ! -e $exp/09_scoring/scores.txt ]] || cat "$exp/09_scoring/scores.txt"
+  [[ ! -e $exp/09_scoring/index.html ]] || echo "diarkit: to see and hear the errors: $exp/09_scoring/index.html" >&2
   echo "diarkit: result after $SECONDS s: $exp/$result" >&2
 fi
 report_failures "$exp" "$stop_stage"

@@ -67,6 +67,16 @@ class Alignment:
             for kind, speakers in self.errors().items()
         }
 
+    def unscored_regions(self) -> list[list[float]]:
+        """Collars and whatever else DER leaves out, as rows of start and end."""
+        regions = self.timeline.cuts[from_mask(self.scored == 0)].clip(min=0).round(2)
+        return [[start, end] for start, end in regions.tolist() if start < end]
+
+    def best_partners(self) -> dict[str, str]:
+        """The hypothesis name that DER pairs with each reference name, where the two share any time."""
+        pairs = zip(*_best_pairs(self.shared), strict=True)
+        return {self.ref.names[row]: self.hyp.names[column] for row, column in pairs if self.shared[row, column]}
+
     def score(self, partners: Mapping[str, str] | None = None) -> Score:
         ref, hyp, shared = self.ref, self.hyp, self.shared
         ref_time, hyp_time = ref.talk_time(self.evaluated), hyp.talk_time(self.evaluated)

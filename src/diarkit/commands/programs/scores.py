@@ -45,8 +45,11 @@ def run(arguments: argparse.Namespace) -> None:
     pages = {name: f"pages/{file_name(name, 'html')}" for name in scores if name in lengths}
     for name, page in pages.items():
         reference, turns, audio = references[name], found.get(name, []), sources.get(name)
-        errors = Alignment(reference, turns, uem.get(name), protocol, noscore.get(name, ())).error_regions()
+        aligned = Alignment(reference, turns, uem.get(name), protocol, noscore.get(name, ()))
         shown = Annotation(name, lengths[name] / FRAME_RATE, turns, audio=audio if isinstance(audio, Path) else None)
-        comparison = Comparison(reference, errors, f"DER {scores[name].der:.1f} % ({rules}).")
+        comparison = Comparison(
+            reference, aligned.error_regions(), aligned.unscored_regions(), aligned.best_partners(), scores[name], rules
+        )
         save_text(output / page, format_page(shown, (arguments.home or output) / "pages", comparison))
-    save_text(output / "index.html", format_index(scores, pages, rules))
+    unreferenced = sorted({*lengths, *found} - set(scores))
+    save_text(output / "index.html", format_index(scores, pages, rules, unreferenced))
