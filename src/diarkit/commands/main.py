@@ -18,6 +18,7 @@ from diarkit.threads import start_with_one_thread
 # Only the chosen one is imported, which keeps start-up short.
 COMMANDS = {
     "diarize": "find who spoke when in audio files",
+    "transcribe": "write who said what, as a document, subtitles or a page",
     "changes": "print the times at which the speaker changes",
     "score": "compare turns with a reference",
     "tune": "fit a preset's settings to labelled recordings",

@@ -1,0 +1,118 @@
+"""Write who said what. It needs the extra `transcribe`.
+
+examples:
+  diarkit transcribe interview.m4a -o interview.docx
+  diarkit transcribe interview.m4a -o interview.docx --format html --language en --num-speakers 2
+  diarkit transcribe interviews/ -o transcripts/ --format srt --whisper small
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from tqdm import tqdm
+
+from diarkit.api.assigning import write_transcript
+from diarkit.api.batch import diarize_all
+from diarkit.api.diarizer import Diarizer
+from diarkit.api.result import Result
+from diarkit.audio.folders import name_sources
+from diarkit.audio.reader import read_mono
+from diarkit.audio.sources import Source
+from diarkit.commands.options import add_naming_options, add_system_options, formats_from, settings_from
+from diarkit.commands.resuming import recording_keys
+from diarkit.config.settings import Settings
+from diarkit.corpora.corpus import Corpus, read_speech
+from diarkit.errors import AudioError, DiarkitError, raise_failures
+from diarkit.models.whisper import SAMPLE_RATE, Whisper
+from diarkit.recipe.launch.local import available_cores
+from diarkit.speakers.naming import Naming, Outcomes
+from diarkit.transcripts.labelling import label
+from diarkit.transcripts.transcript import Transcript
+from diarkit.transcripts.transcript_files import FORMATS, transcript_format_of
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("audio", nargs="+", type=Path, help="audio files, or folders of them")
+    parser.add_argument(
+        "-o", "--output", required=True, metavar="FILE_OR_DIR", help="a FILE whose suffix names a format, or a folder"
+    )
+    parser.add_argument(
+        "--format",
+        choices=FORMATS,
+        action="append",
+        type=str.lower,
+        help="write this beside FILE, or in DIR; repeat it for several (default in DIR: docx)",
+    )
+    parser.add_argument(
+        "--whisper", default="turbo", metavar="NAME_OR_FOLDER", help="faster-whisper's model (default: %(default)s)"
+    )
+    parser.add_argument("--language", type=str.lower, metavar="CODE", help="such as en or de (default: detect it)")
+    parser.add_argument("--speech", type=Path, metavar="RTTM", help="look for speakers only in these regions")
+    add_naming_options(parser)
+    add_system_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    settings = settings_from(arguments)
+    corpus = Corpus(name_sources(arguments.audio, Path(arguments.output)))
+    for source in corpus.sources.values():
+        if not isinstance(source, Path) or (source.exists() and not source.is_file()):
+            raise DiarkitError(f"{source}: the audio is read twice, so it must be a file")
+    for path in arguments.audio:
+        path.stat()  # A slip of the keyboard should not wait for a download.
+    if arguments.speech:
+        corpus.speech = read_speech(arguments.speech, corpus.sources)
+    files = _output_files(arguments.output, formats_from(arguments), list(corpus.sources))
+    outcomes = _diarize(corpus, settings, arguments)
+    whisper = Whisper(arguments.whisper, arguments.language, available_cores())
+
+    failures = []
+    for result in outcomes:
+        if isinstance(result, AudioError):
+            failures.append(str(result))
+            continue
+        transcript = _transcribe(whisper, corpus.sources[result.recording], result, settings)
+        for file in files[result.recording]:
+            write_transcript(transcript, result, file)
+            log.info("wrote %s", file)
+    raise_failures(failures)
+
+
+def _output_files(output: str, formats: list[str], recordings: list[str]) -> dict[str, list[Path]]:
+    """`output` is text, since a closing slash says that it is a folder."""
+    path = Path(output)
+    if path.is_dir() or output.endswith(("/", "\\")) or not path.suffix:
+        if path.exists() and not path.is_dir():
+            raise DiarkitError(f"{path}: is no folder, and its suffix names no format")
+        return {name: [path / f"{name}.{form}" for form in formats or ["docx"]] for name in recordings}
+    named = transcript_format_of(path)
+    if len(recordings) > 1:
+        raise DiarkitError(f"{path}: holds one recording; give -o DIR to get a file for each")
+    return {recordings[0]: [path, *(path.with_suffix(f".{form}") for form in formats if form != named)]}
+
+
+def _diarize(corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> Outcomes:
+    """One recording at a time, since Whisper takes every core."""
+    model, voices, index = arguments.model, arguments.voices, arguments.index_file
+    versions = recording_keys(corpus, settings, model, None) if index else {}
+    naming = Naming(Diarizer(settings, model), voices, index)
+    return naming.name_all(corpus, versions, lambda left: diarize_all(left, settings, model, 1, bool(voices or index)))
+
+
+def _transcribe(whisper: Whisper, source: Source, result: Result, settings: Settings) -> Transcript:
+    transcript = Transcript([])
+    if not result.turns:
+        return transcript
+    samples = read_mono(source, SAMPLE_RATE, settings["audio.channel"] or None, settings["audio.track"])
+    layout = "{desc}: {percentage:3.0f} %|{bar}| {elapsed}<{remaining}"
+    with tqdm(desc=result.recording, total=result.duration, bar_format=layout, leave=False, disable=None) as bar:
+        for segment in whisper.segments(samples):
+            transcript.segments.append(segment)
+            bar.update(max(0, min(segment.end, result.duration) - bar.n))
+    if not transcript.segments:
+        log.warning("%s: Whisper heard no words", result.recording)
+    label(transcript, result.turns)
+    return transcript
