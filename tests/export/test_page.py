@@ -12,6 +12,7 @@ import soundfile
 from conftest import DEMO, command, needs, recipe
 
 from diarkit import Result, Turn
+from diarkit.audio.folders import audio_files
 from diarkit.export.page import format_index, format_page
 from diarkit.scoring.figures import Score
 
@@ -256,6 +257,23 @@ def test_audio_is_found_beside_the_page_or_chosen_and_checked(browser, tmp_path,
     wait_for(browser, "byId('audio-notice').textContent.startsWith('other.wav is 0:05 long')")
     browser.find_element("id", "audio-file").send_keys(str(tmp_path / "talk.wav"))
     wait_for(browser, "byId('no-audio').hidden")
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "codec"),
+    [
+        ("a.sph", "NIST", "PCM_16"),
+        ("a.aiff", "AIFF", "PCM_16"),
+        ("a.wav", "WAV", "GSM610"),
+        ("a.wav", "WAV", "MS_ADPCM"),
+    ],
+)
+def test_what_browsers_cannot_play_is_copied(browser, tmp_path, demo, name, kind, codec):
+    soundfile.write(tmp_path / name, demo[: 10 * 16000 : 2], 8000, codec, format=kind)
+    Result("a", 10, TURNS[:1], audio=tmp_path / name).write(tmp_path / "a.html")
+    open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
+    assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
+    assert audio_files(tmp_path) == [tmp_path / name]
 
 
 def test_both_pages_fit_a_phone(browser, tmp_path, demo):

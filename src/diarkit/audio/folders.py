@@ -15,6 +15,7 @@ AUDIO_SUFFIXES = frozenset(
 )
 # These lie beside audio by the thousand, and are not worth a look inside.
 TEXT_SUFFIXES = frozenset(".csv .html .json .log .md .rttm .scp .srt .textgrid .tsv .txt .uem .vtt".split())  # noqa: SIM905
+PAGE_AUDIO_ENDING = ".html.flac"  # The copy that a page plays is not one more recording.
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,8 @@ def _is_a_stage(folder: Path) -> bool:
 
 
 def is_audio(file: Path) -> bool:
+    if file.name.endswith(PAGE_AUDIO_ENDING):
+        return False
     suffix = file.suffix.lower()
     if suffix in AUDIO_SUFFIXES or suffix in TEXT_SUFFIXES or suffix.startswith(".~"):  # `.~1~` is a backup.
         return suffix in AUDIO_SUFFIXES
@@ -95,7 +98,7 @@ def _audio_under(folder: Path, output: Path | None, quiet: bool) -> list[Path]:
 
 def _hides_audio(folder: Path, output: Path) -> bool:
     is_inside = output.is_dir() and folder.resolve() in output.resolve().parents
-    return is_inside and any(file.suffix.lower() in AUDIO_SUFFIXES for file in walk(output))
+    return is_inside and any(file.suffix.lower() in AUDIO_SUFFIXES and is_audio(file) for file in walk(output))
 
 
 def _told_apart(claimed: str, file: Path, rivals: list[Path]) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
 from diarkit.export.suffixes import SUFFIXES, format_named_by
-from diarkit.export.writers import CSV_HEADER, format_result
+from diarkit.export.writers import CSV_HEADER, format_for_file, format_result
 from diarkit.files.user_files import save_text
 
 JOINABLE = ("rttm", "json", "csv")
@@ -46,7 +46,7 @@ def open_joined(path: Path | None, formats: Sequence[str], recordings: int) -> I
     results: list[Annotation] = []
     yield results.append
     for form, file in files.items() if results else ():
-        parts = (format_result(result, form, file.parent).removeprefix(CSV_HEADER) for result in results)
+        parts = (format_for_file(result, form, file).removeprefix(CSV_HEADER) for result in results)
         save_text(file, CSV_HEADER * (form == "csv") + "".join(parts))
 
 

@@ -10,6 +10,7 @@ from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.export.json_record import format_record
 from diarkit.export.page import format_page
+from diarkit.export.page.playable_copy import with_playable_audio
 from diarkit.export.suffixes import SUFFIXES, format_named_by
 from diarkit.files.user_files import save_text
 from diarkit.formats.rttm import format_rttm
@@ -36,7 +37,12 @@ def format_result(result: Annotation, format: str, folder: Path | None = None) -
 
 
 def write_result(result: Annotation, path: Path, format: str | None = None) -> None:
-    save_text(path, format_result(result, format or format_named_by(path) or path.name, path.parent))
+    save_text(path, format_for_file(result, format or format_named_by(path) or path.name, path))
+
+
+def format_for_file(result: Annotation, format: str, path: Path) -> str:
+    """The text for `path`. For a page, this may write a copy of the audio beside it."""
+    return format_result(with_playable_audio(result, path) if format == "html" else result, format, path.parent)
 
 
 def _rttm(result: Annotation) -> str:

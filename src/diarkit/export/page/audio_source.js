@@ -24,7 +24,10 @@ async function tryNextLink() {
 
 audio.addEventListener("error", tryNextLink);
 audio.addEventListener("loadedmetadata", () => {
-  const differs = Number.isFinite(audio.duration) && Math.abs(audio.duration - page.duration) > LENGTH_TOLERANCE;
+  if (!Number.isFinite(audio.duration)) return tellOfAudio("");
+  // A page that was written without audio may know only where its last turn ends.
+  const shortfall = page.duration - audio.duration;
+  const differs = (page.audioName ? Math.abs(shortfall) : shortfall) > LENGTH_TOLERANCE;
   const lengths = `${audioName} is ${clock(audio.duration)} long, but this page is of ${clock(page.duration)}.`;
   tellOfAudio(differs ? `${lengths} Is it the right recording?` : "");
 });
