@@ -25,4 +25,4 @@ class WindowsPath(PureWindowsPath):
 def test_a_page_made_on_simulated_windows_links_to_its_audio(monkeypatch, folder, link):
     monkeypatch.setattr(page, "os", SimpleNamespace(path=ntpath, fsencode=os.fsencode))
     result = diarkit.Result("a", 1, [], audio=WindowsPath("C:/work/audio/a.wav"))
-    assert f'"audio":"{link}"' in page.format_page(result, WindowsPath(folder))
+    assert f'"audioLinks":["{link}"' in page.format_page(result, WindowsPath(folder))
