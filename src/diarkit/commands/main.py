@@ -18,10 +18,12 @@ from diarkit.threads import start_with_one_thread
 # Only the chosen one is imported, which keeps start-up short.
 COMMANDS = {
     "diarize": "find who spoke when in audio files",
+    "transcribe": "write who said what, as a document, subtitles or a page",
     "changes": "print the times at which the speaker changes",
     "score": "compare turns with a reference",
     "tune": "fit a preset's settings to labelled recordings",
     "assign": "put speakers on a transcript",
+    "convert": "change the format of turns, and rename or merge speakers",
     "speakers": "list, rename, merge, forget and find the people of an index",
     "split": "write each speaker's audio",
     "stage": "run one stage of the recipe on explicit files",
