@@ -297,3 +297,21 @@ def test_a_killed_run_resumes_to_the_same_result(work):
         run()
         assert (work / "exp/rttm").read_bytes() == expected, moment
     assert -signal.SIGKILL in statuses
+
+
+def test_other_formats_follow_an_edited_rttm_unless_they_are_edited_too(work):
+    formats = ("--format", "html", "--format", "csv")
+    run(*formats)
+    rttm, page, table = (work / "exp" / name for name in ("rttm", "html/a.html", "csv/b.csv"))
+    original = rttm.read_text()
+    rttm.write_text(original.replace("speaker1", "Ann_Lee"))
+    table.write_text("mine\n")
+    run(*formats)
+    assert "Ann_Lee" in page.read_text() and "a.wav" in page.read_text() and table.read_text() == "mine\n"
+    assert "Ann_Lee" in (work / "exp/csv/a.csv").read_text()
+    rttm.write_text(original)
+    table.unlink()
+    assert run(*formats) == [8] and "Ann_Lee" not in page.read_text()
+    for text in (original.replace("speaker1", "Bo_Chen"), original):
+        rttm.write_text(text)
+        assert run(*formats) == [] and ("Bo_Chen" in page.read_text()) == (text != original)

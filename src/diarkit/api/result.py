@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from diarkit.annotation import Annotation
-from diarkit.api.renaming import checked_name, renamed_turns
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.writers import format_result, write_result
+from diarkit.formats.renaming import checked_name, renamed_turns
 
 Value = TypeVar("Value")
 

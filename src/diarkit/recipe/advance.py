@@ -14,7 +14,7 @@ from diarkit.recipe.dependencies import dependencies
 from diarkit.recipe.lookup import is_on
 from diarkit.recipe.migration import adopt_released
 from diarkit.recipe.rounds import discard, end_round, next_round, remove_leftovers, round_folder
-from diarkit.recipe.stamps import UNKNOWN, Stamp, content_key, stamp_in
+from diarkit.recipe.stamps import DRAWN_FROM, RTTM, UNKNOWN, Stamp, content_key, stamp_in
 from diarkit.recipe.step import Step, number_of
 
 
@@ -36,6 +36,10 @@ def begin(step: Step, is_new_run: bool) -> dict[str, Any] | None:
     edited = [name for name in {*stamp.outputs, *step.swappable} if stamp.finished and stamp.is_edited(name)]
     if not reason and (edited or "failed" not in stamp.outputs):
         say(f"{step.name}: keeping your {', '.join(sorted(edited))}" if edited else f"{step.name}: up to date")
+        if RTTM in edited or DRAWN_FROM in stamp.outputs:
+            from diarkit.recipe.redrawing import redraw  # It loads NumPy, which the planner otherwise does without.
+
+            redraw(step, stamp)
         return None
     if edited:
         path = os.path.normpath(step.folder / min(edited))

@@ -10,6 +10,7 @@ from diarkit.errors import DiarkitError
 from diarkit.files.text import read_text, write_text
 
 UNKNOWN = ["", ""]  # the keys of an output that matches no content
+RTTM, DRAWN_FROM = "../rttm", "drawn_from"  # the result, and the key of an edit of it that the other formats show
 
 
 def key_of(description: object) -> str:

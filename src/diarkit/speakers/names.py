@@ -2,8 +2,8 @@
 
 import re
 
-from diarkit.api.renaming import checked_name
 from diarkit.errors import DiarkitError
+from diarkit.formats.renaming import checked_name
 from diarkit.turn import OUR_NAME
 
 PERSON_PREFIX = "person"

@@ -7,16 +7,10 @@ from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
 from diarkit.commands.options import add_format_option, formats_from
 from diarkit.config.settings import Settings
-from diarkit.export.suffixes import SUFFIXES
+from diarkit.export.suffixes import file_name
 from diarkit.export.writers import format_result
 from diarkit.files.user_files import save_text
 from diarkit.stages.method import Products
-
-
-def file_name(recording: str, format: str, mirror: bool = False) -> str:
-    """An id from wav.scp may hold any slashes and dots, so it stays one name."""
-    is_path = mirror and "/" in recording
-    return (recording if is_path else recording.replace("%", "%25").replace("/", "%2F")) + SUFFIXES[format]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

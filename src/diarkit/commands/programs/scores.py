@@ -8,8 +8,8 @@ from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.commands.options import add_config_options, assignments
 from diarkit.commands.programs.reading import read_lengths
-from diarkit.commands.programs.result_files import file_name
 from diarkit.export.page import Comparison, format_index, format_page
+from diarkit.export.suffixes import file_name
 from diarkit.files.user_files import save_text
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
