@@ -91,7 +91,7 @@ def test_when_errors_belong_to_speakers_only_drawing_speakers_covers_the_truth()
     assert covered["speakers"] >= 90
 
 
-@pytest.mark.parametrize(("size", "units"), [(1, None), (3, [["ann"]] * 3)])
+@pytest.mark.parametrize(("size", "units"), [(1, None), (3, [["A", "B"]] * 3)])
 def test_one_unit_has_a_figure_but_no_interval(size, units):
     old, new = resample(scores_of([60] * size, [0.2] * size), scores_of([60] * size, [0.1] * size), units=units)
     assert old.interval("der") == pytest.approx((20, math.nan, math.nan), nan_ok=True)
@@ -108,3 +108,8 @@ def test_three_recordings_prove_little_and_a_system_equals_itself():
 
 def test_any_additive_score_will_do_and_empty_resamples_are_left_out():
     assert resample([ChangeScore(1, 2, 4), ChangeScore()])[0].interval("precision") == (0.5, 0.5, 0.5)
+
+
+def test_speakers_who_only_talk_to_each_other_are_one_unit():
+    scores = scores_of(*two_systems(9)[:2])
+    assert resample(scores, units=[[f"{n}a", f"{n}b"] for n in range(9)]) == resample(scores)

@@ -55,8 +55,9 @@ def resample(
     if not size or any(len(listed) != size for listed in (*systems, systems[0] if units is None else units)):
         raise ValueError("the systems and the units must all list the same recordings, and at least one")
     parts = np.hstack([[list(vars(score).values()) for score in system] for system in systems], dtype=float)
-    count = size if units is None else len({unit for own in units for unit in own})
-    drawn = _weights(units, count, resamples, np.random.default_rng(seed)) if count > 1 else ()
+    members = None if units is None else _numbered(units)
+    count = size if members is None else 1 + max(map(max, members))
+    drawn = _weights(members, count, resamples, np.random.default_rng(seed)) if count > 1 else ()
     sums = np.vstack([parts.sum(axis=0), *(weights @ parts for weights in drawn)])
     return [
         Resampled([type(system[0])(*row) for row in own.tolist()], count)
@@ -86,13 +87,25 @@ def p_value(baseline: Resampled, system: Resampled, figure: str) -> float:
     return min(1.0, max(2 * (rarer + 1) / (len(drawn) + 1), by_chance))
 
 
-def _weights(units: Units | None, count: int, resamples: int, generator: np.random.Generator) -> Iterator[Floats]:
-    """How often each recording (column) counts in each resample (row), a few rows at a time."""
-    numbers = {unit: number for number, unit in enumerate(sorted({unit for own in units or () for unit in own}))}
-    members = [numbers[unit] for own in units or () for unit in set(own)]
-    if units and not all(units):
+def _numbered(units: Units) -> list[set[int]]:
+    """Units with the same recordings, such as two people who only talk to each other, are drawn as one."""
+    if not all(units):
         raise ValueError("every recording needs a unit")
-    starts = np.cumsum([0, *(len(set(own)) for own in units or ())])[:-1]
+    recordings: dict[str, list[int]] = {}
+    for recording, own in enumerate(units):
+        for unit in set(own):
+            recordings.setdefault(unit, []).append(recording)
+    numbers: dict[tuple[int, ...], int] = {}
+    number_of = {unit: numbers.setdefault(tuple(recordings[unit]), len(numbers)) for unit in sorted(recordings)}
+    return [{number_of[unit] for unit in own} for own in units]
+
+
+def _weights(
+    units: list[set[int]] | None, count: int, resamples: int, generator: np.random.Generator
+) -> Iterator[Floats]:
+    """How often each recording (column) counts in each resample (row), a few rows at a time."""
+    members = np.array([unit for own in units or () for unit in own], np.intp)
+    starts = np.cumsum([0, *map(len, units or ())])[:-1]
     step = max(1, _WEIGHTS_AT_ONCE // max(count, len(members)))
     for done in range(0, resamples, step):
         rows = min(step, resamples - done)
