@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import operator
 from collections.abc import Sequence
 
 from diarkit.export.writers import inert
@@ -22,7 +23,7 @@ def format_text(table: Table) -> str:
     rows = [[column.heading for column in table.columns], *([_shown(cell) for cell in row] for row in _cells(table))]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.ljust if column.decimals is None else str.rjust for column in table.columns]
-    lines = ["  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)).rstrip() for row in rows]
+    lines = ["  ".join(map(operator.call, pads, row, widths)).rstrip() for row in rows]
     return _joined([*filter(None, [table.note]), *lines])
 
 
