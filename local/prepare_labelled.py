@@ -15,13 +15,16 @@ from diarkit.corpora.corpus import Labels
 from diarkit.corpora.datadir_tools import LabelledData
 from diarkit.corpora.preparation import as_segments, match_audio, require_new
 from diarkit.errors import DiarkitError, reporting_to_stderr
-from diarkit.formats.rttm import read_reference, read_uem
+from diarkit.formats.rttm import read_uem
+from diarkit.formats.turn_files import read_reference_turns
 from diarkit.kaldi.datadir import DataDir
 
 parser = script_parser(__doc__)
 parser.add_argument("audio", type=Path, help="a folder with the audio, at any depth")
 parser.add_argument("data", type=Path, help="the data directory to make")
-parser.add_argument("--rttm", type=Path, required=True, help="the reference: a file or a folder")
+parser.add_argument(
+    "--rttm", type=Path, required=True, help="the reference: a file or a folder, in any format of turns"
+)
 parser.add_argument("--uem", type=Path, help="the regions to score: a file or a folder")
 parser.add_argument("--pattern", default="*", help="which files to use, such as '*.Mix-Headset.wav'")
 parser.add_argument("--given-speech", action="store_true", help="write the reference's speech as `segments`")
@@ -30,7 +33,7 @@ arguments = parser.parse_args()
 
 with reporting_to_stderr():
     require_new(arguments.data)
-    labels = Labels(*read_reference(arguments.rttm), read_uem(arguments.uem) if arguments.uem else {})
+    labels = Labels(*read_reference_turns(arguments.rttm), read_uem(arguments.uem) if arguments.uem else {})
     data = DataDir(match_audio(arguments.audio, arguments.pattern, labels.turns))
     if not data.sources:
         raise DiarkitError(f"{arguments.audio}: holds no audio for the recordings of {arguments.rttm}")

@@ -5,9 +5,11 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-if [[ ! -x .venv/bin/pytest ]]; then
-  python3 -m venv .venv
+# The copy of pyproject.toml says what the test tools were installed from.
+if ! cmp -s pyproject.toml .venv/pyproject.toml; then
+  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
   .venv/bin/pip install --quiet --editable '.[test]'
+  cp pyproject.toml .venv/pyproject.toml
   touch .venv/ready
 fi
 exec .venv/bin/python -m pytest -q "$@"

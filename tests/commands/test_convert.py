@@ -20,6 +20,13 @@ def test_speakers_who_get_one_name_are_merged():
     assert Path("out/call.txt").read_text() == "0.000\t3.000\tAnn\n4.000\t5.000\tc\n"
 
 
+def test_channels_follow_a_new_name():
+    turns = [{"start": 0, "end": 1, "speaker": "a"}]
+    Path("a.json").write_text(json.dumps({"turns": turns, "speakers": [{"speaker": "a", "channel": 2}]}))
+    record = json.loads(command("convert", "a.json", "--rename", "a=Ann", "--format", "json").stdout)
+    assert [(row["speaker"], row["channel"]) for row in record["speakers"]] == [("Ann", 2)]
+
+
 def test_the_audio_gives_the_length_and_the_page_its_link(demo):
     command("convert", REFERENCE, "-o", "a.json", "--audio", DEMO)
     assert json.loads(Path("a.json").read_text())["duration"] == pytest.approx(len(demo) / 16000, abs=0.01)

@@ -100,6 +100,22 @@ def test_ten_hours_can_be_zoomed_into(browser, tmp_path):
     assert browser.execute_script(INK, 0) == pytest.approx(0.5, abs=0.06)
 
 
+def test_the_slider_skips_nothing_of_ten_hours(browser, tmp_path):
+    from selenium.webdriver import Keys
+
+    Result("long", 36000, TURNS).write(tmp_path / "a.html")
+    browser.get((tmp_path / "a.html").as_uri())
+    slider = browser.find_element("id", "position")
+    assert not slider.is_displayed()
+    browser.execute_script("show(0, 7)")
+    views = []
+    for key in (Keys.HOME, Keys.RIGHT, Keys.RIGHT, Keys.END, Keys.LEFT, Keys.LEFT):
+        slider.send_keys(key)
+        views.append(browser.execute_script("return view.start"))
+    assert (views[0], views[3]) == (0, 36000 - 7)
+    assert all(0 < views[later] - views[earlier] <= 7 for earlier, later in ((0, 1), (1, 2), (4, 3), (5, 4)))
+
+
 def test_the_index_leads_to_the_worst_recordings_errors(browser, tmp_path):
     (tmp_path / "audio").mkdir()
     for name in ("a", "<b>"):
@@ -274,6 +290,19 @@ def test_what_browsers_cannot_play_is_copied(browser, tmp_path, demo, name, kind
     open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
     assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
     assert audio_files(tmp_path) == [tmp_path / name]
+
+
+def test_the_recipes_pages_play_a_copy_too(browser, tmp_path, demo):
+    (tmp_path / "audio/2024").mkdir(parents=True)
+    soundfile.write(tmp_path / "audio/2024/a.sph", demo[: 10 * 16000], 16000, "PCM_16", format="NIST")
+    Result("a", 10, TURNS[:1]).write(tmp_path / "audio/2024/a.TextGrid")
+    for _ in ("as made", "as redrawn"):
+        recipe("--audio", tmp_path / "audio", "--exp", tmp_path / "exp", "--format", "html")
+        for page in ("html/2024/a.html", "09_scoring/pages/2024%2Fa.html"):
+            open_and_note_seeks(browser, (tmp_path / "exp" / page).as_uri())
+            assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
+        (tmp_path / "exp/rttm").write_text("SPEAKER 2024/a 1 0 5 <NA> <NA> Ann <NA> <NA>\n")
+    assert "Ann" in (tmp_path / "exp/html/2024/a.html").read_text()
 
 
 def test_both_pages_fit_a_phone(browser, tmp_path, demo):

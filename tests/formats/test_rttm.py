@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from diarkit.errors import DiarkitError
-from diarkit.formats.rttm import format_rttm, format_uem, read_reference, read_rttm, read_uem
+from diarkit.formats.rttm import format_rttm, format_uem, read_rttm, read_uem
+from diarkit.formats.turn_files import read_reference_turns
 from diarkit.turn import Turn
 
 FIRST = "SPEAKER call 1 0.100 0.200 <NA> <NA> ann <NA> <NA>\n"
@@ -113,7 +114,7 @@ def test_what_md_eval_would_use_is_never_ignored_silently(tmp_path, caplog, text
 
 def test_a_reference_keeps_its_noscore_regions(tmp_path):
     path = save(tmp_path, CLEAN + "NOSCORE call 1 1 0.5 <NA> <NA> <NA> <NA>")
-    assert read_reference(path) == ({"call": TURNS}, {"call": [(1, 1.5)]})
+    assert read_reference_turns(path) == ({"call": TURNS}, {"call": [(1, 1.5)]})
 
 
 def test_touching_turns_still_touch_when_written():

@@ -1,34 +1,99 @@
 import json
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from praatio import textgrid
 
+import diarkit
+from diarkit.annotation import Voice
 from diarkit.api.result import Result
+from diarkit.corpora.corpus import read_labels
 from diarkit.errors import DiarkitError
-from diarkit.formats.turn_files import read_annotations, read_turns
+from diarkit.formats.turn_files import nested_results, read_annotations, read_turns
 from diarkit.turn import Turn
 
 TURNS = [Turn(0.5, 2, "speaker1"), Turn(1.5, 3, "speaker2"), Turn(4, 5, "speaker1"), Turn(6, 7, "speaker1")]
 RESULT = Result("call", 9, TURNS)
+SUFFIXES = [".json", ".csv", ".TextGrid", ".txt"]
+MENDED = Result("call", 9, [*TURNS[:3], Turn(6, 7, "speaker2")])
 
 
-@pytest.mark.parametrize("suffix", [".json", ".csv", ".TextGrid", ".txt"])
+@pytest.mark.parametrize("suffix", SUFFIXES)
 def test_every_format_is_read_back_from_a_file_and_a_folder(tmp_path, suffix):
     result = RESULT.renamed({"speaker1": 'Zoë "Z", 2 ! x', "speaker2": "=Bo"})
     result.write(file := tmp_path / f"call{suffix}")
     assert read_turns(file) == read_turns(tmp_path) == {"call": result.turns}
 
 
-def test_rttm_goes_by_any_name_and_comes_first_in_a_folder(tmp_path):
+def test_rttm_goes_by_any_name(tmp_path):
     RESULT.write(tmp_path / "turns.txt", "rttm")
     assert read_turns(tmp_path / "turns.txt") == {"call": TURNS}
-    Result("other", 9, TURNS).write(tmp_path / "other.rttm")
-    assert list(read_turns(tmp_path)) == ["other"]
 
 
-def test_a_subfolder_gives_its_name_to_the_recording(tmp_path):
-    RESULT.write(tmp_path / "2024/call.TextGrid")
-    assert read_turns(tmp_path, ["2024/call"]) == {"2024/call": TURNS}
+@pytest.mark.parametrize("stem", ["call", "renamed"])
+def test_copies_in_several_formats_are_one_recording(tmp_path, stem):
+    result = Result("call", 9, [Turn(0.1, 0.3, "Bo Lee"), Turn(0.2, 1.2344, "Bo Lee"), Turn(1, 1, "x")])
+    for suffix in [".rttm", *SUFFIXES]:
+        result.write(tmp_path / f"{stem}{suffix}")
+    assert read_turns(tmp_path) == read_turns(tmp_path / f"{stem}.rttm")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_mended_copy_is_never_passed_over(tmp_path, suffix, encoding):
+    for result in (RESULT, replace(RESULT, recording="other")):
+        result.write(tmp_path / f"{result.recording}.rttm")
+    MENDED.write(file := tmp_path / f"call{suffix}")
+    file.write_text(file.read_text(), encoding, newline="\r\n")
+    with pytest.raises(DiarkitError, match=f"call{suffix}: .* differ from those in call.rttm"):
+        read_turns(tmp_path)
+    (tmp_path / "call.rttm").unlink()
+    assert read_turns(tmp_path) == {"call": MENDED.turns, "other": TURNS}
+
+
+def test_other_files_are_passed_over_and_damaged_turns_are_not(tmp_path):
+    RESULT.write(tmp_path / "call.rttm")
+    (tmp_path / "call.txt").write_bytes("Zoë said hello.".encode("latin-1"))
+    (tmp_path / "call.json").write_text('{"turns": 4, "segments": [{"start": 0, "end": 1, "speaker": "a"}]}')
+    (tmp_path / "call.csv").write_text("speaker,age\nAnn,40\n")
+    assert read_turns(tmp_path) == {"call": TURNS}
+    (tmp_path / "call.csv").write_text("start,end,speaker\n0,soon,Ann\n")
+    with pytest.raises(DiarkitError, match=r"call\.csv:2"):
+        read_turns(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_reference_beside_audio_is_in_any_format_and_outranks_our_result(tmp_path, suffix):
+    (folder := tmp_path / "2024").mkdir()
+    (folder / "call.wav").touch()
+    replace(RESULT, recording="2024/call").write(folder / f"call{suffix}")
+    assert read_labels(tmp_path, is_data_dir=False).turns == {"2024/call": TURNS}
+    (reference := MENDED.renamed({"speaker1": "Ann"})).write(folder / "call.rttm")
+    assert read_labels(tmp_path, is_data_dir=False).turns == {"2024/call": reference.turns}
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_results_in_subfolders_are_scored_and_old_versions_are_not(tmp_path, suffix):
+    (nested := replace(RESULT, recording="2024/call")).write(tmp_path / f"2024/call{suffix}")
+    for each in (".rttm", suffix):
+        MENDED.write(tmp_path / f"old/call{each}")
+    assert nested_results(tmp_path) == {"2024/call"}
+    assert diarkit.score(nested, tmp_path).der == 0
+
+
+def test_json_is_read_back_whole(tmp_path):
+    voices = {"speaker1": Voice(np.float32([0.1, 1 / 3]), 2.5, 1, "network")}
+    result = replace(RESULT, voices=voices, channels={"speaker2": 2}, match_scores={"speaker1": 4.5})
+    result.write(tmp_path / "call.json")
+    (found,) = read_annotations(tmp_path / "call.json")
+    assert json.loads(Result(**vars(found)).format("json")) == json.loads(result.format("json"))
+
+
+def test_a_textgrid_joins_a_speakers_overlapping_turns(tmp_path):
+    Result("call", 4, [Turn(0, 3, "a"), Turn(1, 2, "a"), Turn(2.5, 5, "a")]).write(file := tmp_path / "call.TextGrid")
+    (tier,) = textgrid.openTextgrid(str(file), includeEmptyIntervals=False).tiers
+    assert [tuple(interval) for interval in tier.entries] == [(0, 5, "a")]
 
 
 @pytest.mark.parametrize("form", ["long_textgrid", "short_textgrid"])
@@ -71,7 +136,7 @@ def test_files_as_other_programs_save_them(tmp_path, name, text):
     [
         ("a.json", '{"segments": []}', "not a result"),
         ("a.json", '{"turns": [', "not JSON"),
-        ("a.json", '{"turns": []}\n{"turns": []}', "also in"),
+        ("a.json", '{"turns": []}\n{"turns": []}', "in it twice"),
         ("a.csv", "from,to\n", "name the columns"),
         ("a.csv", "start,end,speaker\n2,1,Ann\n", "before it starts"),
         ("a.csv", "start,end,speaker\n1,2,Lee, Ann\n", "more cells"),

@@ -8,8 +8,7 @@ from diarkit.annotation import Annotation
 from diarkit.api.turn_inputs import FilePath, OneRecording, as_turns
 from diarkit.corpora.corpus import read_turns_for
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.export.page import format_page
-from diarkit.export.page.playable_copy import with_playable_audio
+from diarkit.export.page import format_page_file
 from diarkit.files.user_files import save_text
 from diarkit.transcripts.documents import write_docx
 from diarkit.transcripts.labelling import label, require_same_clock
@@ -49,7 +48,6 @@ def write_transcript(transcript: Transcript, result: Annotation, path: Path, for
         case "docx":
             write_docx(transcript, result.recording, path)
         case "html":
-            playable = with_playable_audio(result, path)
-            save_text(path, format_page(playable, path.parent, words=transcript.timed_words()))
+            save_text(path, format_page_file(result, path, words=transcript.timed_words()))
         case text_format:
             save_text(path, format_transcript(transcript, text_format))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from diarkit.api.turn_inputs import NO_ID, FilePath, Recordings, as_recordings
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.formats.rttm import Regions, nested_results, read_uem
-from diarkit.formats.turn_files import read_reference_turns, read_turns
+from diarkit.formats.rttm import Regions, read_uem
+from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
 
 

@@ -18,7 +18,7 @@ from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
 from diarkit.audio.sources import recording_of
 from diarkit.corpora.corpus import read_turns_for
 from diarkit.errors import DiarkitError, describe, raise_failures
-from diarkit.formats.turn_files import read_annotations, turn_files_in
+from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
 from diarkit.formats.turn_tables import annotation_of
 from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS, transcript_format_of
 
@@ -60,7 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _assign_folder(folder: Path, turns: Path, output: Path, format: str | None) -> None:
-    turn_files = {file.resolve() for file in turn_files_in(turns)}
+    nested = nested_results(turns)
+    turn_files = {file.resolve() for file in turn_files_in(turns, nested)}
     sources = [
         file
         for file in walk(folder, output)
@@ -77,7 +78,7 @@ def _assign_folder(folder: Path, turns: Path, output: Path, format: str | None) 
         if (other := targets.setdefault(target, source)) != source:
             raise DiarkitError(f"{source}: would be written to {target}, as would {other}; keep one of them")
 
-    results = {result.recording: result for result in read_annotations(turns)}
+    results = {result.recording: result for result in read_annotations(turns, nested)}
     failures = []
     for target, source in targets.items():
         try:

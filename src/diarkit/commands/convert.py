@@ -20,7 +20,7 @@ from diarkit.commands.options import add_format_option, formats_from
 from diarkit.errors import DiarkitError
 from diarkit.export.destinations import file_for, folder_named_by, open_joined
 from diarkit.files.text import composed
-from diarkit.formats.turn_files import read_annotations
+from diarkit.formats.turn_files import nested_results, read_annotations
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    annotations = read_annotations(arguments.turns)
+    annotations = read_annotations(arguments.turns, nested_results(arguments.turns))
     if not annotations:
         raise DiarkitError(f"{arguments.turns}: has no turns")
     if arguments.audio:
@@ -85,10 +85,9 @@ def _new_names(renames: Sequence[str], annotations: Sequence[Annotation], origin
 
 
 def _renamed(annotation: Annotation, names: Mapping[str, str]) -> Result:
-    """Renaming also joins a speaker's overlapping turns, which a TextGrid cannot hold."""
-    turns = [turn for turn in annotation.turns if turn.end > turn.start]
-    result = Result(annotation.recording, annotation.duration, turns, audio=annotation.audio)
-    return result.renamed({old: names[old] for old in result.speakers if old in names})
+    result = Result(**vars(annotation))
+    own = {old: names[old] for old in result.speakers if old in names}
+    return result.renamed(own) if own else result
 
 
 def _fill_folder(folder: Path, results: Sequence[Result], formats: Sequence[str], origin: Path) -> None:

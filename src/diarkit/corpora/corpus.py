@@ -1,7 +1,6 @@
 """Recordings with all that is known of them, from a data directory or from audio with labels beside it."""
 
 import logging
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,10 +10,11 @@ from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import Source, recording_of, to_id
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import Regions, read_uem
-from diarkit.formats.turn_files import read_reference_turns, read_turns
+from diarkit.formats.turn_files import has_our_names, read_reference_files, read_turns
+from diarkit.formats.turn_folders import namesakes, turn_files_among, visible_files
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.limits import MAX_SPEAKERS
-from diarkit.turn import OUR_NAME, Turn
+from diarkit.turn import Turn
 
 Value = TypeVar("Value")
 # An end of None is the recording's end.
@@ -76,29 +76,30 @@ def read_speech(path: Path, recordings: Collection[str]) -> Speech:
     return {recording: [(turn.start, turn.end) for turn in turns.get(recording, [])] for recording in recordings}
 
 
-def label_files(path: Path, is_data_dir: bool, suffix: str) -> dict[str | None, Path]:
-    """The RTTM or UEM files of a corpus, by the recording that each lies beside; None for a data directory's own."""
+def label_files(path: Path, is_data_dir: bool, kind: str) -> dict[str | None, list[Path]]:
+    """A corpus's `rttm` or `uem` files, by the recording that they lie beside; None for a data directory's own.
+
+    Beside audio, turns in any other format stand for RTTM.
+    """
     if is_data_dir:
-        found = [file for name in (f"ref.{suffix}", suffix) if (file := path / name).is_file()]
-        return {None: found[0]} if found else {}
-    beside = (
-        (key, audio.with_suffix(f".{spelling}"))
-        for key, audio in name_sources([path], quiet=True).items()
-        if isinstance(audio, Path)
-        for spelling in (suffix.upper(), suffix)
-    )
-    return {recording: file for recording, file in beside if file.is_file()}
+        found = [file for name in (f"ref.{kind}", kind) if (file := path / name).is_file()]
+        return {None: found[:1]} if found else {}
+    sources = {key: audio for key, audio in name_sources([path], quiet=True).items() if isinstance(audio, Path)}
+    files = [file for folder in {audio.parent for audio in sources.values()} for file in visible_files(folder)]
+    wanted = turn_files_among(files) if kind == "rttm" else (file for file in files if file.suffix.lower() == ".uem")
+    beside = namesakes(filter(Path.is_file, wanted))
+    return {key: beside[stem] for key, audio in sources.items() if (stem := audio.with_suffix("")) in beside}
 
 
 def read_labels(path: Path, is_data_dir: bool) -> Labels:
     labels = Labels()
-    for recording, file in label_files(path, is_data_dir, "rttm").items():
-        turns, noscore = read_reference_turns(file)
-        if recording and turns and all(re.fullmatch(OUR_NAME, turn.speaker) for own in turns.values() for turn in own):
+    for recording, (file, *others) in label_files(path, is_data_dir, "rttm").items():
+        turns, noscore = read_reference_files([file, *others], file.parent if others else file)
+        if recording and turns and all(map(has_our_names, turns.values())):
             log.warning("%s: is taken for the reference, but looks like diarkit's own result", file)
         labels.turns |= _own(turns, recording, file)
         labels.noscore |= _own(noscore, recording, file)
-    for recording, file in label_files(path, is_data_dir, "uem").items():
+    for recording, (*_, file) in label_files(path, is_data_dir, "uem").items():
         labels.uem |= _own(read_uem(file), recording, file)
     return labels
 
@@ -107,7 +108,9 @@ def read_labelled(path: Path) -> tuple[Corpus, Labels]:
     is_data_dir = (path / "wav.scp").exists()
     corpus, labels = read_corpus(path, is_data_dir), read_labels(path, is_data_dir)
     if labels.turns.keys().isdisjoint(corpus.sources):
-        raise DiarkitError(f"{path}: has no reference: neither <id>.rttm beside the audio, nor `rttm` beside wav.scp")
+        raise DiarkitError(
+            f"{path}: has no reference: neither <id>.rttm or the like beside the audio, nor `rttm` beside wav.scp"
+        )
     return corpus, labels
 
 

@@ -18,14 +18,17 @@ def checked_name(name: object) -> str:
 
 
 def renamed_turns(turns: Sequence[Turn], names: Mapping[str, str]) -> list[Turn]:
-    """Turns that overlap and come to share a name are joined, since nobody talks twice at once."""
+    return without_self_overlap([turn._replace(speaker=names[turn.speaker]) for turn in turns])
+
+
+def without_self_overlap(turns: Sequence[Turn]) -> list[Turn]:
+    """A speaker's turns that overlap are joined, since nobody talks twice at once."""
     joined: list[Turn] = []
     latest: dict[str, int] = {}
     for turn in sorted(turns, key=lambda turn: turn.start):
-        name = names[turn.speaker]
-        if name in latest and turn.start < (before := joined[latest[name]]).end:
-            joined[latest[name]] = before._replace(end=max(before.end, turn.end))
+        if turn.speaker in latest and turn.start < (before := joined[latest[turn.speaker]]).end:
+            joined[latest[turn.speaker]] = before._replace(end=max(before.end, turn.end))
         else:
-            latest[name] = len(joined)
-            joined.append(turn._replace(speaker=name))
+            latest[turn.speaker] = len(joined)
+            joined.append(turn)
     return joined

@@ -4,11 +4,13 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from diarkit.audio.folders import id_within, walk
+from diarkit.audio.folders import id_within
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.files.text import composed, parse_seconds, read_lines
+from diarkit.formats.turn_folders import in_subfolders, visible_files
 from diarkit.turn import Turn
 
 log = logging.getLogger(__name__)
@@ -24,25 +26,35 @@ _NO_VALUE = {"<NA>", "NA"}
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*\*?")
 
 
+class Rttm(NamedTuple):
+    turns: dict[str, list[Turn]]
+    noscore: Regions  # what NOSCORE records take out of scoring
+    files: dict[str, Path]  # where each recording is
+
+
 def read_rttm(path: Path, nested: Collection[str] = ()) -> dict[str, list[Turn]]:
     """Read each recording's turns, in order of time, from a file or from a folder's .rttm files.
 
     Subfolders may hold old versions, so their files are read only if their ids, such as `2024/call`, are `nested`.
     """
-    turns, noscore = read_reference(path, nested)
-    if noscore:
-        log.warning("%s: NOSCORE records are ignored here; `diarkit score` applies a reference's", path)
+    turns, noscore, _ = read_rttm_files(_files_in(path, ".rttm", nested), path)
+    warn_of_noscore(path, noscore)
     return turns
 
 
-def read_reference(path: Path, nested: Collection[str] = ()) -> tuple[dict[str, list[Turn]], Regions]:
-    """Read the turns as `read_rttm` does, and the regions that NOSCORE records take out of scoring."""
+def warn_of_noscore(path: Path, noscore: Regions) -> None:
+    if noscore:
+        log.warning("%s: NOSCORE records are ignored here; `diarkit score` applies a reference's", path)
+
+
+def read_rttm_files(files: Iterable[Path], path: Path) -> Rttm:
+    """`path` is the folder of these files, or the only one."""
     turns: dict[str, list[Turn]] = {}
     noscore: Regions = {}
     sources = _Sources()
     lines: dict[Path, list[tuple[str, list[str]]]] = {}
     has_non_lex = False
-    for file, place, fields in _records(path, ".rttm", nested):
+    for file, place, fields in _records(files, path, id_column=1):
         kind = fields[0].upper()
         if kind in _OTHER_RECORD_TYPES:
             has_non_lex |= kind == "NON-LEX"
@@ -64,7 +76,7 @@ def read_reference(path: Path, nested: Collection[str] = ()) -> tuple[dict[str, 
     sources.warn_of_channels(path)
     if has_non_lex:
         log.warning("%s: NON-LEX records are ignored; md-eval would leave their time unscored", path)
-    return {recording: sorted(found) for recording, found in turns.items()}, noscore
+    return Rttm({recording: sorted(found) for recording, found in turns.items()}, noscore, sources.files)
 
 
 def starts_as_rttm(path: Path) -> bool:
@@ -78,7 +90,7 @@ def read_uem(path: Path, nested: Collection[str] = ()) -> Regions:
     """Read each recording's (start, end) regions, in order of time, from a file or from a folder's .uem files."""
     regions: Regions = {}
     sources = _Sources()
-    for file, place, fields in _records(path, ".uem", nested):
+    for file, place, fields in _records(_files_in(path, ".uem", nested), path, id_column=0):
         if len(fields) != 4:
             raise DiarkitError(
                 f"{place}: {len(fields)} fields, but a UEM line has 4: recording (with no space), channel, start, end"
@@ -116,39 +128,28 @@ def _as_field(name: str) -> str:
     return name
 
 
-def files_in(path: Path, suffix: str, nested: Collection[str] = ()) -> list[Path]:
+def _files_in(path: Path, suffix: str, nested: Collection[str]) -> list[Path]:
     """A folder's files of one kind, or a file itself."""
     if not path.is_dir():
         return [path]
-    # macOS leaves a binary `._name` beside each file that it copies to another file system.
-    files = sorted(file for file in path.iterdir() if file.suffix.lower() == suffix and file.name[:2] != "._")
-    if any("/" in recording for recording in nested):
-        files += [file for recording, file in _nested_files(path, suffix).items() if recording in nested]
+    files = [file for file in [*visible_files(path), *in_subfolders(path, nested)] if file.suffix.lower() == suffix]
     if not files:
         raise DiarkitError(f"{path}: no {suffix} files in this folder")
     return files
 
 
-def nested_results(path: Path) -> set[str]:
-    """The ids of the results in a folder's subfolders: RTTM files that name no recording but that of their place."""
-    files = _nested_files(path, ".rttm") if path.is_dir() else {}
-    return {key for key, file in files.items() if all(fields[1:2] == [key] for *_, fields in _records(file, ".rttm"))}
+def recordings_in(file: Path) -> set[str]:
+    return {"".join(fields[1:2]) for *_, fields in _records([file], file, id_column=1)}
 
 
-def _nested_files(folder: Path, suffix: str) -> dict[str, Path]:
-    files = (file for file in walk(folder) if file.suffix.lower() == suffix and file.parent != folder)
-    return {id_within(folder, file): file for file in files}
-
-
-def _records(path: Path, suffix: str, nested: Collection[str] = ()) -> Iterator[tuple[Path, str, list[str]]]:
+def _records(files: Iterable[Path], path: Path, id_column: int) -> Iterator[tuple[Path, str, list[str]]]:
     """Yield the file, the place and the fields of each line. The recording of a subfolder's file is that file's id."""
-    column = int(suffix == ".rttm")
-    for file in files_in(path, suffix, nested):
+    for file in files:
         recording = id_within(path, file) if path not in (file, file.parent) else None
         for place, line in read_lines(file):
             fields = _TRAILING_COMMENT.split(composed(line), maxsplit=1)[0].split()
-            if recording and fields[column : column + 1] == [to_id(file.stem)]:
-                fields[column] = recording
+            if recording and fields[id_column : id_column + 1] == [to_id(file.stem)]:
+                fields[id_column] = recording
             yield file, place, fields
 
 

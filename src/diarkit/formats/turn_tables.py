@@ -5,10 +5,13 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from diarkit.annotation import Annotation
+import numpy as np
+
+from diarkit.annotation import Annotation, Voice
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.files.text import composed, parse_seconds, read_lines, read_text
@@ -56,7 +59,30 @@ def _from_record(record: Any, path: Path) -> Annotation:
     ]
     duration = parse_seconds(str(record.get("duration") or 0), f"{path}: duration")
     audio = path.parent / source if isinstance(source := record.get("source"), str) else None
-    return annotation_of(str(record.get("recording") or path.stem), turns, duration, audio)
+    found = annotation_of(str(record.get("recording") or path.stem), turns, duration, audio)
+    try:
+        return _with_speakers(found, record.get("speakers") or [])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise DiarkitError(f'{path}: its "speakers" are not as diarkit writes them; mend or remove them') from None
+
+
+def _with_speakers(found: Annotation, speakers: list[dict[str, Any]]) -> Annotation:
+    """What the record knows of those who still have turns. Their statistics follow from the turns."""
+    names = set(found.speakers)
+    rows = {row["speaker"]: row for row in speakers if isinstance(row, dict) and row.get("speaker") in names}
+
+    def table(key: str) -> dict[str, Any]:
+        return {name: row[key] for name, row in rows.items() if row.get(key) is not None}
+
+    return replace(
+        found,
+        channels={name: int(channel) for name, channel in table("channel").items()},
+        match_scores={name: float(score) for name, score in table("match_score").items()},
+        voices={
+            name: Voice(np.fromiter(voice["embedding"], np.float32), float(voice["seconds"]), 1, str(voice["model"]))
+            for name, voice in table("voice").items()
+        },
+    )
 
 
 def read_csv(path: Path) -> Iterator[Annotation]:

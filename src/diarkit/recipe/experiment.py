@@ -34,6 +34,11 @@ class Request(NamedTuple):
     needs: Mapping[str, dict[str, Any]] = {}
 
     @property
+    def mirrors_folders(self) -> bool:
+        """Whether the slashes in ids stand for folders, which the results then have too."""
+        return bool(self.audio)
+
+    @property
     def subject(self) -> tuple[str, Path]:
         """The option that says what to work on, and its path."""
         kind = next(kind for kind in ("audio", "data", "train") if getattr(self, kind))

@@ -66,7 +66,7 @@ class Stamp:
         write_text(self.folder / "stamp.json", json.dumps(record, indent=1) + "\n")
 
     def record(self, names: Iterable[str]) -> None:
-        self.outputs = {name: [status_key(self.folder / name), content_key(self.folder / name)] for name in names}
+        self.outputs |= {name: [status_key(self.folder / name), content_key(self.folder / name)] for name in names}
 
     def content(self, name: str) -> str | None:
         """The present content's key; the file is read only if it has been touched since it was stamped."""

@@ -37,7 +37,7 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
         depends["what it makes"] = sorted(task.method.writes)
         if task.stage == TURNS.name:
             depends["the format"] = request.format
-            options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * bool(request.audio)
+            options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * request.mirrors_folders
         needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends, "options": options}
     needs[program_name(TURNS.name)]["links_to_audio"] = True
     needs["speakers"] = _naming(request, needs[program_name(TURNS.name)]["options"])
@@ -64,7 +64,7 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     request = experiment.request
     path, is_data_dir = Path(str(request.data or request.audio)), request.data is not None
     sources = read_corpus(path, is_data_dir, experiment.folder, quiet=True).sources
-    files = [file for suffix in ("rttm", "uem") for file in label_files(path, is_data_dir, suffix).values()]
+    files = [file for kind in ("rttm", "uem") for own in label_files(path, is_data_dir, kind).values() for file in own]
     files += [path / name for name in DATA_TABLES if is_data_dir]
     if request.speech:
         files += turn_files_in(Path(request.speech), sources)

@@ -7,8 +7,7 @@ from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
 from diarkit.commands.options import add_format_option, formats_from
 from diarkit.config.settings import Settings
-from diarkit.export.suffixes import file_name
-from diarkit.export.writers import format_result
+from diarkit.export.writers import experiment_files
 from diarkit.files.user_files import save_text
 from diarkit.stages.method import Products
 
@@ -28,8 +27,6 @@ def write_result(recording: str, products: Products, settings: Settings, argumen
 
 
 def save_formats(result: Result, arguments: argparse.Namespace) -> None:
-    """All but RTTM, which is one file for all recordings."""
-    home = arguments.home or arguments.output
-    for form in set(formats_from(arguments)) - {"rttm"}:
-        name = Path(form, file_name(result.recording, form, arguments.mirror))
-        save_text(arguments.output / name, format_result(result, form, home / name.parent))
+    output, formats = arguments.output, formats_from(arguments)
+    for name, text in experiment_files(result, formats, arguments.mirror, output, arguments.home or output):
+        save_text(output / name, text)

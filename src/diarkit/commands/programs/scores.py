@@ -8,7 +8,7 @@ from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.commands.options import add_config_options, assignments
 from diarkit.commands.programs.reading import read_lengths
-from diarkit.export.page import Comparison, format_index, format_page
+from diarkit.export.page import Comparison, format_index, format_page_file
 from diarkit.export.suffixes import file_name
 from diarkit.files.user_files import save_text
 from diarkit.formats.rttm import read_uem
@@ -50,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         comparison = Comparison(
             reference, aligned.error_regions(), aligned.unscored_regions(), aligned.best_partners(), scores[name], rules
         )
-        save_text(output / page, format_page(shown, (arguments.home or output) / "pages", comparison))
+        home = (arguments.home or output) / "pages"
+        save_text(output / page, format_page_file(shown, output / page, home, comparison))
     unreferenced = sorted({*lengths, *found} - set(scores))
     save_text(output / "index.html", format_index(scores, pages, rules, unreferenced))

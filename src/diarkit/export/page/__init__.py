@@ -7,6 +7,7 @@ import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from urllib.parse import quote
 
 from diarkit.annotation import Annotation
 from diarkit.audio.sources import to_id
+from diarkit.export.page.playable_copy import playable_copy
 from diarkit.scoring.figures import Score
 from diarkit.turn import Turn
 
@@ -25,6 +27,7 @@ SCRIPTS = (
 )
 
 Spans = Sequence[Sequence[float]]  # rows of start and end
+Words = Sequence[tuple[float, float, str, str | None]]  # rows of start, end, text and speaker
 
 
 class Comparison(NamedTuple):
@@ -36,16 +39,22 @@ class Comparison(NamedTuple):
     protocol: str
 
 
+def format_page_file(
+    result: Annotation, path: Path, home: Path | None = None, comparison: Comparison | None = None, *, words: Words = ()
+) -> str:
+    """The text for `path`. Audio that browsers cannot play is copied beside it. Both may later move to `home`."""
+    folder = home or path.parent
+    if copy := playable_copy(result.audio, path):
+        result = replace(result, audio=folder / copy.name)
+    return format_page(result, folder, comparison, words=words)
+
+
 def format_page(
-    result: Annotation,
-    folder: Path | None,
-    comparison: Comparison | None = None,
-    *,
-    words: Sequence[tuple[float, float, str, str | None]] = (),
+    result: Annotation, folder: Path | None, comparison: Comparison | None = None, *, words: Words = ()
 ) -> str:
     """The audio is linked, not embedded: from `folder` if that is where the page will lie.
 
-    `words` are (start, end, text, speaker), in reading order. The page puts a space between them.
+    `words` are in reading order. The page puts a space between them.
     """
     turns = sorted(result.turns, key=lambda turn: turn[:2])
     numbers = {name: number for number, name in enumerate(result.speakers)}

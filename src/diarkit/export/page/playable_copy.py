@@ -1,10 +1,8 @@
 """A FLAC copy beside the page, for audio that browsers cannot play."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 
-from diarkit.annotation import Annotation
 from diarkit.audio.folders import PAGE_AUDIO_ENDING
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import saving
@@ -14,22 +12,22 @@ UNPLAYABLE_OPENINGS = (b"NIST", b"FORM")  # SPHERE and AIFF, whatever the suffix
 log = logging.getLogger(__name__)
 
 
-def with_playable_audio(result: Annotation, page: Path) -> Annotation:
-    """The result for the page to show. If no copy can be made, the page is still worth having."""
+def playable_copy(audio: Path | None, page: Path) -> Path | None:
+    """Write one if it is needed. If none can be made, the page is still worth having."""
+    if not audio or not audio.is_file():
+        return None
     import soundfile  # Only pages need this, and it is slow to import.
 
-    if not result.audio or not result.audio.is_file():
-        return result
     copy = page.with_name(page.stem + PAGE_AUDIO_ENDING)
     try:
-        if not _is_unplayable(result.audio):
-            return result
-        _write_copy(result.audio, copy)
+        if not _is_unplayable(audio):
+            return None
+        _write_copy(audio, copy)
     except (DiarkitError, OSError, soundfile.LibsndfileError) as error:
         log.warning("%s: has no copy of the audio that a browser can play: %s", page, error)
-        return result
-    log.info("%s: browsers cannot play this, so the page plays %s", result.audio, copy)
-    return replace(result, audio=copy)
+        return None
+    log.info("%s: browsers cannot play this, so the page plays the copy %s beside it", audio, copy.name)
+    return copy
 
 
 def _is_unplayable(audio: Path) -> bool:
