@@ -1,15 +1,20 @@
-"""One BLAS thread: float32 sums change with the number of threads, and more do not pay on matrices this small."""
+"""Threads. BLAS gets one, since float32 sums change with their number; whole jobs are shared among cores instead."""
 
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import cache
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _is_limited = False
+
+Made = TypeVar("Made")
 
 
 def start_with_one_thread() -> None:
@@ -20,13 +25,43 @@ def start_with_one_thread() -> None:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """Some builds of BLAS have one limit for the process, and others one for each calling thread."""
+def one_thread(cores: int = 1) -> Iterator[None]:
+    """Limit BLAS, and let `Jobs` use this many cores.
+
+    Some builds of BLAS have one limit for the process, and others one for each calling thread.
+    """
     with ExitStack() as limits:
         if not _is_limited:
             limits.enter_context(_process_limit)
             limits.enter_context(_limit())
+        if cores > 1:
+            pool = limits.enter_context(ThreadPoolExecutor(cores - 1, initializer=None if _is_limited else _limit))
+            # A job waits behind each running one, so that no helper idles while the caller does a job itself.
+            limits.callback(_helpers.reset, _helpers.set((pool, threading.Semaphore(2 * (cores - 1)))))
         yield
+
+
+class Jobs(Generic[Made]):
+    """Runs jobs on the helper threads, or at once if those are all busy, and gives `take` the results in order."""
+
+    def __init__(self, take: Callable[[Made], object]) -> None:
+        self.take, self.unclaimed = take, deque[Future[Made]]()
+
+    def add(self, job: Callable[..., Made], *arguments: object) -> None:
+        pool, places = _helpers.get()
+        if pool and places.acquire(blocking=False):
+            future = pool.submit(job, *arguments)
+            future.add_done_callback(lambda _: places.release())
+        else:
+            future = Future()
+            future.set_result(job(*arguments))
+        self.unclaimed.append(future)
+        while self.unclaimed and self.unclaimed[0].done():
+            self.take(self.unclaimed.popleft().result())
+
+    def finish(self) -> None:
+        while self.unclaimed:
+            self.take(self.unclaimed.popleft().result())
 
 
 class _ProcessLimit:
@@ -36,8 +71,6 @@ class _ProcessLimit:
         self.lock, self.held, self.users = threading.Lock(), ExitStack(), 0
 
     def __enter__(self) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
         with self.lock:
             if not self.users:  # threadpoolctl lets only the thread that set a limit lift it.
                 keeper = self.held.enter_context(ThreadPoolExecutor(1))
@@ -64,3 +97,6 @@ def _libraries() -> Any:
 
 
 _process_limit = _ProcessLimit()
+_helpers = ContextVar[tuple[ThreadPoolExecutor | None, threading.Semaphore]](
+    "helpers", default=(None, threading.Semaphore(0))
+)

@@ -15,6 +15,7 @@ from test_released import old_recipe, release  # noqa: F401
 
 import diarkit
 from diarkit.algorithms import network
+from diarkit.algorithms.spectra import analyse
 from diarkit.audio.reader import read_mono, resample
 from diarkit.commands.main import main
 from diarkit.kaldi.datadir import read_data_dir
@@ -250,8 +251,10 @@ def test_numpy_inference_equals_torch(rng):
 
     torch.manual_seed(0)
     speaker, detector = SpeakerNetwork(), Detector()
-    power = rng.lognormal(10, 3, (2 * ARCHITECTURE.steps_per_chunk + 600, 64)).astype(np.float32)  # more than one chunk
-    spectra = torch.from_numpy(network.network_input(power, network.local_level(power)))[None]
+    bank, count = ARCHITECTURE.features, 2 * ARCHITECTURE.steps_per_chunk + 600  # more than one chunk
+    samples = (rng.normal(size=(count, bank.frame_shift)) * rng.lognormal(-4, 1, (count, 1))).astype(np.float32).ravel()
+    power = analyse(samples, bank, bank.power)
+    spectra = torch.from_numpy(network.network_input(power, network.local_level(power)).T)[None]
 
     def logits(batch):
         neck, trunk = speaker.hidden(batch)
@@ -263,11 +266,11 @@ def test_numpy_inference_equals_torch(rng):
             speaker(batch), logits(batch)
         speaker.eval(), detector.eval()
         vector, activity = speaker(spectra)[0].numpy(), logits(spectra)[0].numpy()
-    weights = export(speaker) | export(detector, "detector.")
-    ours, moments = network.forward(power, weights, ARCHITECTURE)
+    layers = network.layers_of(export(speaker) | export(detector, "detector."))
+    ours, moments = network.forward(samples, layers, ARCHITECTURE)
     np.testing.assert_allclose([ours["speech"], ours["overlap"]], activity, atol=1e-3)
     np.testing.assert_allclose(
-        network.embed(moments.mean(axis=0)[None], weights)[0], vector / np.linalg.norm(vector), atol=1e-4
+        network.embed(moments.mean(axis=0)[None], layers)[0], vector / np.linalg.norm(vector), atol=1e-4
     )
 
 

@@ -1,20 +1,23 @@
 """The speaker network and the speech and overlap detector on top of it, in NumPy.
 
-Activations are [channels, time]. The detector steps once in two spectra, and the trunk, where most of the work is,
+Activations are [time, channels]. The detector steps once in two spectra, and the trunk, where most of the work is,
 once in four: in the shipped model, every 40 and 80 ms.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from diarkit.algorithms.chunks import Chunker, Rows
+from diarkit.algorithms.convolution import Convolution
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.spans import moving_sum
-from diarkit.algorithms.spectra import Filterbank
+from diarkit.algorithms.spectra import Filterbank, framing
 from diarkit.arrays import FRAME_RATE, Array, Spans
 
 Weights = Mapping[str, Array]
+Layers = Mapping[str, Convolution]
 
 LEVEL_REACH = 750  # spectra on each side: 15 s in the shipped model
 POWER_FLOOR = 1e-6
@@ -67,100 +70,100 @@ def local_level(power: Array) -> Array:
 
 
 def network_input(power: Array, level: Array) -> Array:
-    """[spectra, bands] -> [bands, spectra]: log power relative to the level, near zero mean and unit variance."""
-    return (np.log(power / level[:, None] + np.float32(POWER_FLOOR)).T + 8) / 3
+    """[spectra, bands] of log power relative to the level, near zero mean and unit variance."""
+    return (np.log(power / level[:, None] + np.float32(POWER_FLOOR)) + 8) / 3
 
 
-def convolve(x: Array, weights: Weights, layer: str, dilation: int = 1) -> Array:
-    """A convolution with zero padding, as one matrix product. Kernels are [outputs, taps, inputs]."""
-    kernel = weights[f"{layer}.weight"]
-    outputs, taps, _ = kernel.shape
-    if taps > 1:
-        shifted = np.empty((3, *x.shape), np.float32)
-        shifted[0, :, :dilation] = shifted[2, :, -dilation:] = 0
-        shifted[0, :, dilation:], shifted[1], shifted[2, :, :-dilation] = x[:, :-dilation], x, x[:, dilation:]
-        x = shifted.reshape(-1, x.shape[1])
-    y = kernel.reshape(outputs, -1) @ x
-    y += weights[f"{layer}.bias"][:, None]
-    return y
-
-
-def rectified(x: Array, weights: Weights, layer: str, dilation: int = 1) -> Array:
-    y = convolve(x, weights, layer, dilation)
-    return np.maximum(y, np.zeros(y.shape[1], np.float32), out=y)  # A scalar zero takes a slower loop.
+def layers_of(weights: Weights) -> Layers:
+    names = [name.removesuffix(".weight") for name in weights if name.endswith(".weight")]
+    return {name: Convolution(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
 
 
 def paired(x: Array) -> Array:
-    """Halve the rate by stacking neighbours."""
-    return np.concatenate([x[:, 0::2], x[:, 1::2]])
+    """Halve the rate by laying neighbours side by side."""
+    return x.reshape(len(x) // 2, -1)
 
 
-def hidden_layers(spectra: Array, weights: Weights, architecture: Architecture) -> tuple[Array, Array]:
+def hidden_layers(spectra: Array, layers: Layers, architecture: Architecture) -> tuple[Array, Array]:
     """The neck, at the detector's rate, and the trunk, at half of it."""
-    neck = rectified(paired(rectified(spectra, weights, "stem")), weights, "first_halving")
-    neck += rectified(neck, weights, "neck")
-    trunk = rectified(paired(neck), weights, "second_halving")
+    neck = layers["first_halving"].rectified(paired(layers["stem"].rectified(spectra)))
+    neck += layers["neck"].rectified(neck)
+    trunk = layers["second_halving"].rectified(paired(neck))
     for index in range(architecture.trunk_layers):
-        trunk += rectified(trunk, weights, f"trunk.{index}")
+        trunk += layers[f"trunk.{index}"].rectified(trunk)
     return neck, trunk
 
 
 def detector_input(spectra: Array, neck: Array, trunk: Array) -> Array:
     """The trunk has learnt to ignore noise, loudness and second voices, so the detector gets earlier layers too."""
-    stacked = np.empty((len(trunk) + len(neck) + 2 * len(spectra), neck.shape[1]), np.float32)
-    stacked[: len(trunk), 0::2] = stacked[: len(trunk), 1::2] = trunk
-    np.concatenate([neck, paired(spectra)], out=stacked[len(trunk) :])
-    return stacked
+    return np.hstack([trunk.repeat(2, axis=0), neck, paired(spectra)])
 
 
-def frame_layers(spectra: Array, weights: Weights, architecture: Architecture) -> tuple[Array, Array]:
-    """Return the speaker features of each pair of steps, and each step's logits."""
-    neck, trunk = hidden_layers(spectra, weights, architecture)
-    hidden = rectified(detector_input(spectra, neck, trunk), weights, "detector.entry")
+def frame_layers(spectra: Array, layers: Layers, architecture: Architecture) -> tuple[Array, Array]:
+    """Return the trunk's output for each pair of steps, and each step's logits."""
+    neck, trunk = hidden_layers(spectra, layers, architecture)
+    hidden = layers["detector.entry"].rectified(detector_input(spectra, neck, trunk))
     for index, dilation in enumerate(architecture.detector_dilations):
-        hidden += rectified(hidden, weights, f"detector.layers.{index}", dilation)
-    return rectified(trunk, weights, "widen"), convolve(hidden, weights, "detector.exit")
+        hidden += layers[f"detector.layers.{index}"].rectified(hidden, dilation)
+    return trunk, layers["detector.exit"](hidden)
 
 
-def _chunks(power: Array, steps: int, weights: Weights, architecture: Architecture) -> Iterator[tuple[Array, Array]]:
-    level, chunk, context = local_level(power), architecture.steps_per_chunk, architecture.context
-    for start in range(0, steps, chunk):
-        first, last = max(start - context, 0), min(start + chunk + context, steps)
-        taken = np.arange(2 * first, 2 * last).clip(max=len(power) - 1)
-        features, logits = frame_layers(network_input(power[taken], level[taken]), weights, architecture)
-        yield features[:, (start - first) // 2 :][:, : chunk // 2], logits[:, start - first :][:, :chunk]
+class Listener:
+    """Runs the frame layers once over a signal that arrives in pieces."""
+
+    def __init__(self, layers: Layers, architecture: Architecture) -> None:
+        self.layers, self.architecture = layers, architecture
+        self.logits, self.moments = Rows(len(layers["detector.exit"].bias)), Rows(2 * len(layers["widen"].bias))
+        reach = LEVEL_REACH + 2 * architecture.context
+        self.spectra = Chunker(2 * architecture.steps_per_chunk, reach, self._outputs_of, self._keep)
+        self.samples = framing(architecture.features, architecture.features.power, self.spectra.push)
+
+    def push(self, samples: Array) -> None:
+        self.samples.push(samples)
+
+    def finish(self) -> tuple[dict[str, Array], Array]:
+        """Each output's [steps] logits by name, and [blocks, 2 * channels] means of the features and their squares."""
+        self.samples.finish()
+        self.spectra.finish()
+        return dict(zip(self.architecture.outputs, self.logits.matrix().T, strict=True)), self.moments.matrix()
+
+    def _outputs_of(self, power: Array, own: slice) -> tuple[Array, Array]:
+        block, context = 2 * self.architecture.steps_per_block, 2 * self.architecture.context  # in spectra
+        end = len(power) + (own.start - len(power)) % block  # The last spectrum is repeated to fill a block.
+        first, stop = max(own.start - context, 0), own.stop + (own.start - own.stop) % block
+        taken = np.arange(first, min(stop + context, end)).clip(max=len(power) - 1)
+        spectra = network_input(power[taken], local_level(power)[taken])
+        trunk, logits = frame_layers(spectra, self.layers, self.architecture)
+        features = self.layers["widen"].rectified(trunk[(own.start - first) // 4 : (stop - first) // 4])
+        by_block, average = features.reshape(-1, block // 4, features.shape[1]), np.full(block // 4, 4 / block, "f")
+        moments = np.hstack([average @ by_block, average @ by_block**2])
+        return logits[(own.start - first) // 2 : (stop - first) // 2], moments
+
+    def _keep(self, outputs: tuple[Array, Array]) -> None:
+        self.logits.append(outputs[0])
+        self.moments.append(outputs[1])
 
 
-def forward(power: Array, weights: Weights, architecture: Architecture) -> tuple[dict[str, Array], Array]:
-    """Run the frame layers once over a recording's mel power.
-
-    Returns each output's [steps] logits by name, and [blocks, 2 * channels] means of the features and their squares.
-    """
-    block, chunk = architecture.steps_per_block, architecture.steps_per_chunk
-    blocks = -(-len(power) // (2 * block))
-    outputs = np.empty((len(weights["detector.exit.bias"]), blocks * block), np.float32)
-    moments = np.empty((blocks, 2 * len(weights["widen.bias"])), np.float32)
-    average = np.full(block // 2, 2 / block, np.float32)
-    for index, (features, logits) in enumerate(_chunks(power, blocks * block, weights, architecture)):
-        outputs[:, index * chunk :][:, :chunk] = logits
-        means = np.concatenate([features, features**2]).reshape(-1, len(average)) @ average
-        moments[index * BLOCKS_PER_CHUNK :][:BLOCKS_PER_CHUNK] = means.reshape(moments.shape[1], -1).T
-    return dict(zip(architecture.outputs, outputs, strict=True)), moments
+def forward(samples: Array, layers: Layers, architecture: Architecture) -> tuple[dict[str, Array], Array]:
+    """What a `Listener` makes of a signal that is all in memory."""
+    listener = Listener(layers, architecture)
+    listener.push(samples)
+    return listener.finish()
 
 
-def embed(moments: Array, weights: Weights) -> Array:
+def embed(moments: Array, layers: Layers) -> Array:
     """[n, 2 * channels] mean moments -> [n, dimensions] x-vectors of unit length."""
     mean, square = np.split(moments, 2, axis=1)
     pooled = np.concatenate([mean, np.sqrt((square - mean**2).clip(0) + np.float32(VARIANCE_FLOOR))], axis=1)
-    return unit_length(np.ascontiguousarray(convolve(pooled.T, weights, "embedding").T))
+    return unit_length(layers["embedding"](pooled))
 
 
-def embed_spans(moments: Array, spans: Spans, weights: Weights, architecture: Architecture) -> Array:
+def embed_spans(moments: Array, spans: Spans, layers: Layers, architecture: Architecture) -> Array:
     """An x-vector for each span of frames, from the blocks that it covers in whole or in part."""
     vectors, block = [], architecture.frames_per_block
     for group in np.split(spans, range(SPANS_AT_ONCE, len(spans), SPANS_AT_ONCE)):
         first, last = group.min() // block, min(-(-group.max() // block), len(moments))
         edges = block * np.arange(first, last + 1)
         shares = np.diff(edges.clip(group[:, :1], group[:, 1:])).astype(np.float32)
-        vectors.append(embed(shares / shares.sum(axis=1, keepdims=True).clip(1) @ moments[first:last], weights))
+        vectors.append(embed(shares / shares.sum(axis=1, keepdims=True).clip(1) @ moments[first:last], layers))
     return np.concatenate(vectors)

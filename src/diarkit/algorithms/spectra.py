@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from diarkit.algorithms.chunks import Chunker, Rows
 from diarkit.arrays import Array
 
 INT16_SCALE = 32768
@@ -16,6 +17,7 @@ LIFTER = 22
 SPEECH_LEVEL = 0.05  # RMS, of full scale
 BANDS_PER_GROUP = 16
 FRAMES_PER_BLOCK = 250  # small enough for the cache
+FRAMES_PER_CHUNK = 2000  # large enough to be worth handing to a thread
 
 
 def mel(hertz: Array | float) -> Array:
@@ -41,9 +43,12 @@ class Filterbank:
 
     @cached_property
     def triangles(self) -> list[tuple[slice, Array]]:
-        """The mel filters in groups, each with the bins that it covers: as one matrix they are mostly zeros."""
+        """The mel filters in groups, each with the rows that it covers: as one matrix they are mostly zeros.
+
+        A bin has two rows, for the squares of its real and its imaginary part.
+        """
         corners = np.linspace(mel(self.low), mel(self.high), self.bands + 2)
-        bins = mel(np.fft.rfftfreq(self.fft_size, 1 / self.sample_rate))
+        bins = mel(np.fft.rfftfreq(self.fft_size, 1 / self.sample_rate)).repeat(2)
         filters = (1 - abs(bins[:, None] - corners[1:-1]) / (corners[1] - corners[0])).clip(0)
         groups = []
         for group in np.split(filters, range(BANDS_PER_GROUP, self.bands, BANDS_PER_GROUP), axis=1):
@@ -61,10 +66,9 @@ class Filterbank:
         padded = np.zeros((len(frames), self.fft_size), np.float32)
         np.multiply(emphasised, self.window, out=padded[:, : self.frame_length])
         # A float32 scale, which only `norm` gives, keeps NumPy on its single-precision transform.
-        spectrum = np.fft.rfft(padded, norm="forward")
-        power = spectrum.real**2
-        power += spectrum.imag**2
-        return np.hstack([power[:, bins] @ part for bins, part in self.triangles])
+        squares = np.fft.rfft(padded, norm="forward").view(np.float32)
+        squares *= squares
+        return np.hstack([squares[:, rows] @ part for rows, part in self.triangles])
 
 
 @dataclass(frozen=True)
@@ -84,40 +88,35 @@ class Mfcc(Filterbank):
         return features
 
 
-class Framer:
-    """Apply `transform` to the frames of a signal that arrives in pieces.
+def framing(bank: Filterbank, transform: Callable[[Array], Array], take: Callable[[Array], object]) -> Chunker[Array]:
+    """Takes a signal in pieces, applies `transform` to its frames, and gives the rows to `take`."""
+    length, shift = bank.frame_length, bank.frame_shift
 
-    Blocks are counted from the signal's start, so the result does not depend on the pieces' sizes.
-    """
+    def rows_of(samples: Array, own: slice) -> Array:
+        scaled, first = samples * np.float32(INT16_SCALE), own.start - (length // 2 - shift // 2)
+        if first < 0 or own.stop + length > len(samples):  # The signal is mirrored at its ends.
+            scaled, first = np.pad(scaled, length, mode="symmetric"), first + length
+        frames = sliding_window_view(scaled[first:], length)[::shift][: (own.stop - own.start + shift // 2) // shift]
+        blocks = np.split(frames, range(FRAMES_PER_BLOCK, len(frames), FRAMES_PER_BLOCK))
+        # einsum is three times as quick as `mean`.
+        return np.concatenate([transform(block - np.einsum("ij->i", block)[:, None] / length) for block in blocks])
+
+    return Chunker(FRAMES_PER_CHUNK * shift, length, rows_of, take)
+
+
+class Framer:
+    """Gathers the rows that `transform` makes of a signal's frames."""
 
     def __init__(self, bank: Filterbank, transform: Callable[[Array], Array]) -> None:
-        self.length, self.shift, self.transform = bank.frame_length, bank.frame_shift, transform
-        self.waiting = np.zeros(0, np.float32)
-        self.seen = self.done = 0
-        self.rows = bytearray()  # It grows in place, where joining blocks would need twice the memory.
+        self.rows = Rows(transform(np.zeros((0, bank.frame_length), np.float32)).shape[1])
+        self.frames = framing(bank, transform, self.rows.append)
 
     def push(self, samples: Array) -> None:
-        self.waiting = np.concatenate([self.waiting, samples * np.float32(INT16_SCALE)])
-        self.seen += len(samples)
-        while len(self.waiting) >= FRAMES_PER_BLOCK * self.shift + 2 * self.length:
-            self._consume(FRAMES_PER_BLOCK, mirrored_end=0)
+        self.frames.push(samples)
 
     def finish(self) -> Array:
-        total = (self.seen + self.shift // 2) // self.shift
-        if total == 0:
-            return self.transform(np.zeros((0, self.length), np.float32))
-        self._consume(total - self.done, mirrored_end=self.length)
-        return np.frombuffer(self.rows, np.float32).reshape(total, -1)
-
-    def _consume(self, count: int, mirrored_end: int) -> None:
-        mirrored_start = 0 if self.done else self.length // 2 - self.shift // 2
-        if mirrored_start or mirrored_end:
-            self.waiting = np.pad(self.waiting, (mirrored_start, mirrored_end), mode="symmetric")
-        frames = sliding_window_view(self.waiting, self.length)[:: self.shift][:count]
-        means = np.einsum("ij->i", frames) / self.length  # three times as quick as `mean`
-        self.rows += self.transform(frames - means[:, None]).tobytes()
-        self.waiting = self.waiting[count * self.shift :]
-        self.done += count
+        self.frames.finish()
+        return self.rows.matrix()
 
 
 def analyse(samples: Array, bank: Filterbank, transform: Callable[[Array], Array]) -> Array:

@@ -1,4 +1,4 @@
-"""Many recordings, on several cores."""
+"""Many recordings on several cores: a process for each, and threads within it if there are cores to spare."""
 
 import logging
 import os
@@ -24,13 +24,15 @@ MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
 
 
 def diarize_all(
-    corpus: Corpus, settings: Settings, model: Path | None, jobs: int, embeddings: bool = False
+    corpus: Corpus, settings: Settings, model: Path | None, cores: int, embeddings: bool = False
 ) -> Generator[Result | AudioError, None, None]:
     """Yield each recording's result, or why it has none, in order of id."""
     recordings = sorted(corpus.sources)
-    work = (recordings, map(corpus.known, recordings), repeat(settings), repeat(model), repeat(embeddings))
-    jobs = min(jobs, len(recordings), MOST_WINDOWS_WORKERS if sys.platform == "win32" else jobs)
-    if jobs <= 1 or Pipe() in corpus.sources.values():  # Workers have no standard input.
+    jobs = min(cores, len(recordings), MOST_WINDOWS_WORKERS if sys.platform == "win32" else cores)
+    if not jobs or Pipe() in corpus.sources.values():  # Workers have no standard input.
+        jobs = 1
+    work = (recordings, map(corpus.known, recordings), *map(repeat, (settings, model, cores // jobs, embeddings)))
+    if jobs == 1:
         yield from map(_diarize, *work)
         return
 
@@ -72,10 +74,10 @@ def _end_with_parent() -> None:
 
 
 def _diarize(
-    recording: str, known: Products, settings: Settings, model: Path | None, embeddings: bool
+    recording: str, known: Products, settings: Settings, model: Path | None, cores: int, embeddings: bool
 ) -> Result | AudioError:
     try:
-        return _diarizer(settings, model).run(recording, known, settings, embeddings)
+        return _diarizer(settings, model, nj=cores).run(recording, known, settings, embeddings)
     except AudioError as error:
         return error
 

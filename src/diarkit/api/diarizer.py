@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,7 +39,8 @@ class Diarizer:
     """Finds who spoke when, loading the model once for any number of recordings.
 
     `config` is a preset's name or a YAML file, `model` a folder made by `run.sh --train`, and `settings` changes
-    single settings, as in `{"vb.fb": 8}`. Threads may share one, and it can be pickled.
+    single settings, as in `{"vb.fb": 8}`. `nj` is the number of cores that work on one recording; it does not change
+    the result. Threads may share a diarizer, and it can be pickled.
     """
 
     @as_diarkit_errors()
@@ -48,11 +49,15 @@ class Diarizer:
         config: FilePath | Settings = "default",
         model: FilePath | None = None,
         settings: Mapping[str, object] | None = None,
+        nj: int = 1,
     ) -> None:
         require_type("a preset's name or a path", str | os.PathLike | Settings, config=config)
         require_type("a path", str | os.PathLike | None, model=model)
         require_type("a dictionary", Mapping | None, settings=settings)
-        self.settings = load_settings(config, settings)
+        require_type("a whole number", Integral, nj=nj)
+        if nj < 1:
+            raise DiarkitError(f"nj: expected 1 or more, not {nj}")
+        self.settings, self.nj = load_settings(config, settings), int(nj)
         self.model = Model(None if model is None else Path(model), self.settings)
         self._model_folder = None if model is None else Path(model).absolute()
         self._loading = threading.Lock()
@@ -107,7 +112,7 @@ class Diarizer:
             for part in (part for task in tasks for part in task.method.models):
                 self.model[part]
         report(0.0)
-        with one_thread(), rereadable(known["audio"]) as audio:
+        with one_thread(self.nj), rereadable(known["audio"]) as audio:
             products["audio"] = Watched(audio, lambda share: report(FIRST_STAGE * share))
             for number, task in enumerate(tasks):
                 started = time.perf_counter()
@@ -121,9 +126,9 @@ class Diarizer:
         report(1.0)
         return result
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Settings, Path | None]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[Settings, Path | None, None, int]]:
         """Only the settings and the model's place: a copy loads its own models."""
-        return type(self), (self.settings, self._model_folder)
+        return type(self), (self.settings, self._model_folder, None, self.nj)
 
 
 def _regions_in(rttm: Path, recording: str | None) -> list[tuple[float, float | None]]:
@@ -154,9 +159,10 @@ def diarize(
     config: FilePath = "default",
     model: FilePath | None = None,
     settings: Mapping[str, object] | None = None,
+    nj: int = 1,
     **options: Any,
 ) -> Result:
     """Find who spoke when in one recording. It takes the arguments of `Diarizer` and of calling one."""
     for name in options.keys() - inspect.signature(Diarizer.__call__).parameters.keys():
         raise DiarkitError(f"diarize has no argument '{name}'")
-    return Diarizer(config, model, settings)(audio, **options)
+    return Diarizer(config, model, settings, nj)(audio, **options)

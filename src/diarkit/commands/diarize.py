@@ -54,9 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-v", "--verbose", action="store_true", help="log the merges of clusters, and each stage's time"
     )
-    parser.add_argument(
-        "--nj", type=int, default=available_cores(), metavar="J", help="files at a time (default: cores)"
-    )
+    parser.add_argument("--nj", type=int, default=available_cores(), metavar="J", help="cores to use (default: all)")
 
 
 def run(arguments: argparse.Namespace) -> None:

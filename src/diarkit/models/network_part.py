@@ -49,8 +49,8 @@ class NetworkPart:
     def __post_init__(self) -> None:
         """Try the layers, so that missing or misshapen ones fail while the file's name is at hand."""
         shape = self.architecture
-        logits, moments = network.forward(np.ones((1, shape.features.bands), np.float32), self.weights, shape)
-        self.backend.project(network.embed(moments, self.weights))
+        logits, moments = network.forward(np.ones(shape.features.frame_shift, np.float32), self.layers, shape)
+        self.backend.project(network.embed(moments, self.layers))
         if len(logits) < len(shape.outputs) or not logits.keys() >= NEEDED_OUTPUTS:
             raise ValueError("an output is named twice, or is missing")
         beyond = (f"trunk.{shape.trunk_layers}.", f"detector.layers.{len(shape.detector_dilations)}.")
@@ -70,6 +70,10 @@ class NetworkPart:
 
     def save(self, folder: Path) -> None:
         save_part(folder, flatten({"weights": self.weights, "backend": self.backend}), asdict(self.architecture))
+
+    @cached_property
+    def layers(self) -> network.Layers:
+        return network.layers_of(self.weights)
 
     @cached_property
     def embedder(self) -> Embedder:

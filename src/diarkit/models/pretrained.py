@@ -51,18 +51,19 @@ class OnnxModel:
     def passes_a_trial(self) -> bool:
         raise NotImplementedError
 
-    def run(self, example: Array) -> Array:
-        return self.session.run(None, {self.session.get_inputs()[0].name: example[None].astype(np.float32)})[0][0]
+    def run(self, batch: Array) -> Array:
+        return self.session.run(None, {self.session.get_inputs()[0].name: batch.astype(np.float32, copy=False)})[0]
 
 
 class Segmentation(OnnxModel):
     setting, expected = "pretrained.segmentation", "pyannote's segmentation: samples in, 7 classes a frame out"
 
     def passes_a_trial(self) -> bool:
-        return self.run(np.zeros((1, powerset.SAMPLE_RATE))).shape == (powerset.frames_in(powerset.SAMPLE_RATE), 7)
+        outputs = self.run(np.zeros((2, 1, powerset.SAMPLE_RATE)))
+        return outputs.shape == (2, powerset.frames_in(powerset.SAMPLE_RATE), 7)
 
     def stream(self) -> powerset.Segmenter:
-        return powerset.Segmenter(lambda window: self.run(window[None]))
+        return powerset.Segmenter(lambda windows: self.run(windows[:, None]))
 
     def activity(self, blocks: Iterable[Array]) -> Array:
         """From blocks of 16 kHz samples to rows of 40 ms with the logits of speech and of overlap."""
@@ -93,4 +94,4 @@ class SpeakerEmbedding(OnnxModel):
     def embed(self, samples: Array) -> Array:
         samples = np.resize(samples, max(len(samples), self.bank.sample_rate // 4))  # Less may be too little for it.
         features = log_filter_banks(samples, self.bank, as_integers=self.metadata.get("normalize_samples") == "0")
-        return unit_length(self.run(features - features.mean(axis=0)))
+        return unit_length(self.run((features - features.mean(axis=0))[None])[0])

@@ -16,6 +16,7 @@ from diarkit.config.settings import Settings
 from diarkit.models.pretrained import SpeakerEmbedding
 from diarkit.stages.method import Products
 from diarkit.stages.weights import seconds_of, sum_by_label, windows_of
+from diarkit.threads import Jobs
 
 SENTENCE = 3  # seconds; shorter stretches count for less, since they are mostly murmurs, laughter and stray sounds
 
@@ -29,7 +30,11 @@ def from_embeddings(recording: Products, settings: Settings) -> Description:
 def from_samples(recording: Products, settings: Settings, embedding: SpeakerEmbedding) -> Description:
     """By a pretrained model's embedding of a sample of each cluster."""
     seconds = sum_by_label(_telling_seconds(recording), recording["labels"])
-    vectors = dict(_embed_samples(recording, settings, embedding))
+    vectors: dict[int, Array] = {}
+    jobs = Jobs[dict[int, Array]](vectors.update)
+    for cluster, sample in _samples(recording, settings, embedding.bank.sample_rate):
+        jobs.add(lambda row, samples: {row: embedding.embed(samples)}, cluster, sample)
+    jobs.finish()
     evidence = Evidence(seconds[:, None], seconds[:, None] * np.array([vectors[row] for row in range(len(seconds))]))
     return Description(evidence, seconds, _by_window(recording, settings), unit_length)
 
@@ -74,8 +79,8 @@ def _by_window(recording: Products, settings: Settings) -> Array:
     return table
 
 
-def _embed_samples(recording: Products, settings: Settings, embedding: SpeakerEmbedding) -> Iterator[tuple[int, Array]]:
-    """Yield each cluster and its vector as soon as its last piece is decoded, so that little audio is held."""
+def _samples(recording: Products, settings: Settings, sample_rate: int) -> Iterator[tuple[int, Array]]:
+    """Yield each cluster and its sample as soon as its last piece is decoded, so that little audio is held."""
     from diarkit.audio.excerpts import excerpts  # Every stage's program loads this module, and few need FFmpeg.
     from diarkit.audio.reader import open_audio
 
@@ -87,8 +92,8 @@ def _embed_samples(recording: Products, settings: Settings, embedding: SpeakerEm
     pieces, owners = np.concatenate(samples), np.repeat(np.arange(len(samples)), list(map(len, samples)))
     order, held = np.argsort(pieces[:, 0], kind="stable"), dict[int, list[Array]]()
     with open_audio(recording["audio"], settings["audio.track"]) as audio:
-        cuts = excerpts(audio, settings["audio.channel"] or None, embedding.bank.sample_rate, pieces[order])
+        cuts = excerpts(audio, settings["audio.channel"] or None, sample_rate, pieces[order])
         for owner, cut in zip(owners[order].tolist(), cuts, strict=True):
             held.setdefault(owner, []).append(cut)
             if len(held[owner]) == len(samples[owner]):
-                yield owner, embedding.embed(np.concatenate(held.pop(owner)))
+                yield owner, np.concatenate(held.pop(owner))

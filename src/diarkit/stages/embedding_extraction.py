@@ -28,7 +28,7 @@ STRIDE = 2  # Neighbouring frames share most of their samples, so every other on
 )
 def xvectors(recording: Products, settings: Settings, model: Model) -> Products:
     part, windows = model[NetworkPart], spans.widen(recording["segments"], to_frames(settings["embeddings.context"]))
-    vectors = network.embed_spans(recording["moments"], windows, part.weights, part.architecture)
+    vectors = network.embed_spans(recording["moments"], windows, part.layers, part.architecture)
     return {"embeddings": Embeddings(vectors, part.embedder)}
 
 

@@ -6,7 +6,7 @@ So each returns only its `front_end`, which makes its products when that pass en
 
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -37,17 +37,17 @@ BANDS = Number(13, 64, whole=True)
 
 
 class Stream(Protocol):
-    """Takes a channel's samples in pieces, and ends with a matrix."""
+    """Takes a channel's samples in pieces, and ends with what it has made of them."""
 
     def push(self, samples: Array) -> None: ...
 
-    def finish(self) -> Array: ...
+    def finish(self) -> Any: ...
 
 
 class FrontEnd(NamedTuple):
     sample_rate: int
     start: Callable[[], Stream]  # for each channel
-    products: Callable[[Array], Products]
+    products: Callable[[Any], Products]
 
 
 @STAGE.method(
@@ -65,13 +65,12 @@ def mfcc(recording: Products, settings: Settings, model: Model) -> Products:
 
 @STAGE.method("network", reads=["audio"], writes=["activity", "moments"], settings=AUDIO_SETTINGS, models=[NetworkPart])
 def network_outputs(recording: Products, settings: Settings, model: Model) -> Products:
-    def finish(power: Array) -> Products:
-        logits, moments = network.forward(power, part.weights, part.architecture)
-        return {"activity": to_activity(logits, part.architecture.frames_per_step), "moments": moments}
+    def products(outputs: tuple[dict[str, Array], Array]) -> Products:
+        logits, moments = outputs
+        return {"activity": to_activity(logits, shape.frames_per_step), "moments": moments}
 
-    part = model[NetworkPart]
-    bank = part.architecture.features
-    return {"front_end": FrontEnd(bank.sample_rate, partial(Framer, bank, bank.power), finish)}
+    layers, shape = model[NetworkPart].layers, model[NetworkPart].architecture
+    return {"front_end": FrontEnd(shape.features.sample_rate, partial(network.Listener, layers, shape), products)}
 
 
 @STAGE.method(
@@ -151,8 +150,4 @@ class _Extractor:
 
     def finish(self) -> Products:
         self.push(None)
-        features: dict[str, Array] = {}
-        while self.paths:  # Each one's frames are freed as soon as they have been used.
-            _, stream, products = self.paths.pop()
-            features |= products(stream.finish())
-        return features
+        return {name: made for _, stream, products in self.paths for name, made in products(stream.finish()).items()}

@@ -21,19 +21,20 @@ FRESH, BATCH, MEMORY = 8, 24, 400  # Each step makes a few scenes, and learns fr
 NO_TALK_WEIGHT = 3  # Music and noise must stay well under a threshold that is low enough for quiet talk.
 
 
-def make_example(weights: network.Weights, material: Material, seed: int) -> tuple[Array, Array]:
+def make_example(layers: network.Layers, material: Material, seed: int) -> tuple[Array, Array]:
     """The detector's input and its targets, with a row a step."""
     rng = np.random.default_rng(seed)
     samples, activity = material.scene(rng)
     spectra = spectra_of(samples, rng)
-    stacked = network.detector_input(spectra, *network.hidden_layers(spectra, weights, ARCHITECTURE))
+    stacked = network.detector_input(spectra, *network.hidden_layers(spectra, layers, ARCHITECTURE))
     targets = activity[:, [COLUMNS.index(name) for name in ARCHITECTURE.outputs]]
-    return stacked.T.astype(np.float16, order="C"), targets.astype(np.float32)
+    return stacked.astype(np.float16), targets.astype(np.float32)
 
 
 def train_detector(weights: network.Weights, material: Material, steps: int, checkpoint: Path) -> Detector:
     torch.manual_seed(0)
-    detector, example = Detector(), lru_cache(2 * FRESH * MEMORY)(partial(make_example, weights, material))
+    detector, layers = Detector(), network.layers_of(weights)
+    example = lru_cache(2 * FRESH * MEMORY)(partial(make_example, layers, material))
 
     def loss_at(step: int) -> Tensor:
         made = BATCH + FRESH * step

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from diarkit.algorithms import network
-from diarkit.algorithms.spectra import analyse
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
@@ -103,14 +102,14 @@ def _material(decoded: Path, rooms: Path | None, conversations: Path | None, set
     return material
 
 
-def _moments(samples: Array, weights: network.Weights) -> Array:
-    bank = ARCHITECTURE.features
-    return network.forward(analyse(samples, bank, bank.power), weights, architecture_of(weights))[1]
+def _read_layers(path: Path) -> tuple[network.Layers, network.Architecture]:
+    weights = _read_weights(path)
+    return network.layers_of(weights), architecture_of(weights)
 
 
 def extract_xvectors(weights: Path, decoded: Path, training: Path, speakers: Path, output: Path) -> None:
     """Extract x-vectors of voices that share a simulated room, for `plda`. Writes 0.npz and so on, one a room."""
-    layers, clips, seconds = _read_weights(weights), read_decoded(decoded), read_seconds(training)
+    (layers, shape), clips, seconds = _read_layers(weights), read_decoded(decoded), read_seconds(training)
     ample = [name for name in sorted(seconds) if seconds[name] >= LEAST_TRIAL_VOICE]
     if len(ample) < VOICES_A_SCENE:
         raise DiarkitError(f"{training}: a room needs {VOICES_A_SCENE} speakers with {LEAST_TRIAL_VOICE:g} s each")
@@ -124,17 +123,18 @@ def extract_xvectors(weights: Path, decoded: Path, training: Path, speakers: Pat
             windows = np.column_stack([starts, starts + WINDOW])
             # Within a recording a speaker keeps one place and microphone, so here those count as part of the voice.
             names = [f"{voice.name} beside {name}" for voice in cast for _ in range(WINDOWS_A_TURN)]
-            yield names, network.embed_spans(_moments(samples, layers), windows, layers, ARCHITECTURE)
+            yield names, network.embed_spans(network.forward(samples, layers, shape)[1], windows, layers, shape)
 
     write_vectors(rooms(), output)
 
 
 def xvector_trials(weights: Path, decoded: Path, held_out: Path, speakers: Path, output: Path) -> None:
     """Extract x-vectors of held-out voices that share simulated rooms. Writes scenes.npz."""
-    layers = _read_weights(weights)
+    layers, shape = _read_layers(weights)
 
     def embed(pieces: list[Array]) -> Array:
-        return network.embed(np.array([_moments(piece, layers).mean(axis=0) for piece in pieces]), layers)
+        moments = [network.forward(piece, layers, shape)[1].mean(axis=0) for piece in pieces]
+        return network.embed(np.array(moments), layers)
 
     write_trials(embed, decoded, held_out, speakers, output)
 

@@ -57,7 +57,7 @@ def example(voice: Voice, warp: float, other: Voice, size: int, augmenter: Augme
     if rng.random() < 0.1:
         background = other.random_excerpt(size, rng)
         samples += background * (gain(-rng.uniform(10, 22)) / rms(background))
-    return spectra_of(augmenter.record(samples, lowest_snr=4), rng)
+    return spectra_of(augmenter.record(samples, lowest_snr=4), rng).T
 
 
 def mask_bands(batch: Array, rng: np.random.Generator) -> None:
