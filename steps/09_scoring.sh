@@ -13,5 +13,5 @@ uses scoring
 
 begin_stage --answer
 diarkit stage scoring --config "$config" --hyp "$rttm" --ref "$ref_rttm" --uem "$ref_uem" \
-  --wav "$wav" --reco2num-frames "$reco2num_frames" --home "$dir" "$result"
+  --wav "$wav" --reco2num-frames "$reco2num_frames" --home "$dir" --exp "$exp" "$result"
 end_stage

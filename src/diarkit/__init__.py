@@ -11,7 +11,7 @@ import importlib
 TYPE_CHECKING = False  # Importing `typing` for this would slow every job launch.
 if TYPE_CHECKING:
     from diarkit.api.assigning import assign
-    from diarkit.api.comparison import score
+    from diarkit.api.comparison import evaluate, score
     from diarkit.api.diarizer import Diarizer, diarize
     from diarkit.api.result import Result
     from diarkit.errors import DiarkitError
@@ -20,7 +20,18 @@ if TYPE_CHECKING:
     from diarkit.turn import Turn
 
 __version__ = "0.2.0"
-__all__ = ["Diarizer", "DiarkitError", "KnownVoices", "Result", "SpeakerIndex", "Turn", "assign", "diarize", "score"]
+__all__ = [
+    "Diarizer",
+    "DiarkitError",
+    "KnownVoices",
+    "Result",
+    "SpeakerIndex",
+    "Turn",
+    "assign",
+    "diarize",
+    "evaluate",
+    "score",
+]
 
 _HOMES = {
     "Diarizer": "api.diarizer",
@@ -31,6 +42,7 @@ _HOMES = {
     "Turn": "turn",
     "assign": "api.assigning",
     "diarize": "api.diarizer",
+    "evaluate": "api.comparison",
     "score": "api.comparison",
 }
 

@@ -37,6 +37,7 @@ def test_a_tree_is_scored_whole(tree):
     recipe("--audio", "tree", "--exp", "tree/out", "--format", "json", "--format", "csv")
     assert (tree / "out/json/2023/call.json").exists() and (tree / "out/csv/call.csv").exists()
     expected = json.loads((tree / "out/09_scoring/scores.json").read_text())
+    del expected["condition"]
     assert len(expected["recordings"]) == 3 and expected["der"] < 5
     shutil.rmtree(tree / "out")
     command("diarize", "tree", "-o", "found")

@@ -80,3 +80,14 @@ def test_its_experiment_takes_a_step_alone_and_a_plain_rerun(old_recipe, tmp_pat
     old_recipe("--audio", DEMO, "--exp", "other")
     recipe("--audio", DEMO, "--exp", "other")
     assert (tmp_path / "other/rttm").read_text() == command("diarize", DEMO).stdout
+
+
+def test_its_scores_are_tabulated_and_outlast_a_rerun(old_recipe):
+    options = ("--audio", DEMO.parent, "--exp", "exp", "--nj", 1)
+    figures = old_recipe(*options, "--set", "vb.fa=0.2").stdout.splitlines()[-1].split()[1:9]
+    before = command("tabulate", "exp").stdout
+    assert "diarkit 0.1.0; preset default; vb.fa=0.2; shipped model" in before
+    assert before.splitlines()[-1].split()[-8:] == figures
+    recipe(*options)
+    _, _, old, new = command("tabulate", "exp").stdout.splitlines()
+    assert (old.split()[-8:], "0.1.0" in old, "0.1.0" in new) == (figures, True, False)

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from diarkit import evaluate
 from diarkit.commands.main import main
 from diarkit.formats.rttm import format_rttm
 from diarkit.scoring import Protocol, Score, score_corpus, score_recording
 from diarkit.scoring.changes import ChangeScore, score_changes, speaker_changes
-from diarkit.scoring.report import format_json, format_table
 from diarkit.turn import Turn
 
 FULL = Protocol(collar=0)
@@ -147,8 +147,8 @@ def test_noscore_records_take_time_out(score_command):
 
 def test_components_are_pooled_by_time():
     references = {"long": turns("A 0 90"), "short": turns("A 0 10")}
-    scores = score_corpus(references, {"long": turns("x 0 91"), "short": turns("x 0 5, y 5 8")}, None, FULL)
-    report = json.loads(format_json(scores, FULL, has_uem=False))
+    hypotheses = {"long": turns("x 0 91"), "short": turns("x 0 5, y 5 8")}
+    report = json.loads(evaluate(references, hypotheses, collar=0).format("json"))
     assert [report[key] for key in ("der", "miss", "false_alarm", "confusion")] == [6, 2, 1, 3]
     assert report["recordings"]["short"]["der"] == 50
 
@@ -162,8 +162,8 @@ def test_a_recording_with_no_hypothesis_is_all_miss(caplog):
 def test_nothing_scored_gives_no_figure():
     assert score_recording([], [], None, FULL) == Score()
     assert math.isnan(score_recording(turns("A 0.08 0.58"), [], None, Protocol()).der)
-    assert json.loads(format_json({}, FULL, has_uem=False))["der"] is None
-    assert format_table({}, FULL, has_uem=False).splitlines()[-1].split()[:2] == ["ALL", "-"]
+    assert json.loads(evaluate({}, {}).format("json"))["der"] is None
+    assert evaluate({}, {}).format().splitlines()[-1].split()[:2] == ["ALL", "-"]
 
 
 @pytest.mark.parametrize("collar", ["-1", "nan"])

@@ -1,26 +1,34 @@
 """Scoring, for the API and the command."""
 
 import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
-from typing import NamedTuple
+from typing import TypeAlias
 
 from diarkit.api.turn_inputs import NO_ID, FilePath, Recordings, as_recordings
+from diarkit.corpora.corpus import Labels, label_files
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.formats.rttm import Regions, read_uem
+from diarkit.export.reports import Report
+from diarkit.formats.recording_tables import read_recording_table
+from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
+from diarkit.kaldi.datadir import read_entries
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
+from diarkit.scoring.matching import warn_of
+from diarkit.turn import Turn
+
+Side: TypeAlias = FilePath | Recordings
+ByRecording: TypeAlias = FilePath | Mapping[str, str]
+Turns: TypeAlias = dict[str, list[Turn]]
+
+NO_GROUP = "(none)"
 
 
-class Scores(NamedTuple):
-    recordings: dict[str, Score]
-    total: Score
-
-
-@as_diarkit_errors()
 def score(
-    reference: FilePath | Recordings,
-    hypothesis: FilePath | Recordings,
+    reference: Side,
+    hypothesis: Side,
     *,
     uem: FilePath | None = None,
     collar: float | None = None,
@@ -31,36 +39,124 @@ def score(
 
     Each side is a file or folder, a result, a list of results, a list of turns, or a dictionary of either by id.
     """
+    return evaluate(
+        reference, hypothesis, uem=uem, collar=collar, skip_overlap=skip_overlap, across_recordings=across_recordings
+    ).total
+
+
+@as_diarkit_errors()
+def evaluate(
+    reference: Side,
+    hypothesis: Side,
+    *,
+    versus: Side | None = None,
+    groups: ByRecording | None = None,
+    resample: ByRecording = "recordings",
+    uem: FilePath | None = None,
+    collar: float | None = None,
+    skip_overlap: bool = False,
+    across_recordings: bool = False,
+) -> Report:
+    """All that `diarkit score` reports: each recording's figures, intervals, groups, and a paired comparison.
+
+    `groups` is a file or a dictionary that gives each recording's group. `resample` is what the bootstrap draws:
+    "recordings", the reference's "speakers", or the sessions that such a file or dictionary puts the recordings in.
+    """
     require_type("a path", str | os.PathLike | None, uem=uem)
     require_type("a number", Real | None, collar=collar)
-    protocol = Protocol(Protocol().collar if collar is None else collar, skip_overlap)
-    return compare(reference, hypothesis, uem, protocol, across_recordings).total
+    require_type("a path or a dictionary", str | os.PathLike | Mapping | None, groups=groups)
+    require_type("a path or a dictionary", str | os.PathLike | Mapping, resample=resample)
+    protocol, nested = Protocol(Protocol().collar if collar is None else collar, skip_overlap), set[str]()
+    systems = [_hypotheses(hypothesis, "hypothesis", nested)]
+    systems += [] if versus is None else [_hypotheses(versus, "versus", nested)]
+    labels = _references(reference, nested, wants_uem=uem is None)
+    _name_bare_turns([labels.turns, *systems])
+    regions = labels.uem or None if uem is None else read_uem(Path(uem), nested)
+
+    def judged(hypotheses: Turns, name: str) -> Report:
+        given = labels.turns, hypotheses, regions, protocol, labels.noscore, name
+        if across_recordings:
+            return Report(*score_across_recordings(*given), protocol, regions is not None, across_recordings=True)
+        scores = score_corpus(*given)
+        return Report(scores, sum(scores.values(), Score()), protocol, regions is not None)
+
+    members, (drawn, units) = _members(groups, labels.turns), _units(resample, labels.turns)
+    report, *other = map(judged, systems, ("hypothesis", "second hypothesis"))
+    return replace(report, versus=next(iter(other), None), members=members, units=units, drawn=drawn)
 
 
-def compare(
-    reference: FilePath | Recordings,
-    hypothesis: FilePath | Recordings,
-    uem: FilePath | None,
-    protocol: Protocol,
-    across_recordings: bool,
-) -> Scores:
-    if isinstance(hypothesis, str | os.PathLike):
-        hypotheses = read_turns(Path(hypothesis), nested := nested_results(Path(hypothesis)))
+def _hypotheses(given: Side, argument: str, nested: set[str]) -> Turns:
+    """Adds to `nested` the ids whose references may lie in subfolders."""
+    if isinstance(given, str | os.PathLike):
+        path = _own_rttm(Path(given)) or Path(given)
+        nested |= (own := nested_results(path))
+        turns = read_turns(path, own)
     else:
-        hypotheses, nested = as_recordings(hypothesis, "hypothesis"), set()
-    nested |= hypotheses.keys()
-    noscore: Regions = {}
-    if isinstance(reference, str | os.PathLike):
-        references, noscore = read_reference_turns(Path(reference), nested)
-    else:
-        references = as_recordings(reference, "reference")
-    for one, other in ((references, hypotheses), (hypotheses, references)):
-        if NO_ID in one:  # Bare turns are about the other side's recording.
-            if len(other) > 1:
+        turns = as_recordings(given, argument)
+    nested |= turns.keys()
+    return turns
+
+
+def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels:
+    if not isinstance(given, str | os.PathLike):
+        return Labels(as_recordings(given, "reference"))
+    path = Path(given)
+    if not (rttm := _own_rttm(path)):
+        return Labels(*read_reference_turns(path, nested))
+    labels, uem = Labels(*read_reference_turns(rttm)), label_files(path, True, "uem").get(None)
+    labels.uem = read_uem(uem) if uem and wants_uem else {}
+    if (path / "wav.scp").exists():  # As in the recipe, a subset may share the whole corpus's labels.
+        listed = {recording for _, recording, _ in read_entries(path / "wav.scp")}
+        if listed.isdisjoint(labels.turns):
+            raise DiarkitError(f"{rttm}: names none of the recordings in wav.scp")
+        labels.turns = {key: turns for key, turns in labels.turns.items() if key in listed}
+        labels.uem = {key: regions for key, regions in labels.uem.items() if key in listed}
+    return labels
+
+
+def _own_rttm(folder: Path) -> Path | None:
+    """That of a data directory or an experiment. Any other folder is read for all its .rttm files."""
+    is_kaldi = (folder / "wav.scp").is_file() or not any(folder.glob("*.rttm"))
+    return label_files(folder, True, "rttm").get(None) if folder.is_dir() and is_kaldi else None
+
+
+def _name_bare_turns(sides: list[Turns]) -> None:
+    """Bare turns are about the other sides' recording."""
+    named = {recording for side in sides for recording in side} - {NO_ID}
+    for side in sides:
+        if NO_ID in side:
+            if len(named) > 1:
                 raise DiarkitError("a list of turns has no id to pick one of several recordings by; give a dictionary")
-            one[next(iter(other), NO_ID)] = one.pop(NO_ID)
-    regions = None if uem is None else read_uem(Path(uem), nested)
-    if across_recordings:
-        return Scores(*score_across_recordings(references, hypotheses, regions, protocol, noscore))
-    scores = score_corpus(references, hypotheses, regions, protocol, noscore)
-    return Scores(scores, sum(scores.values(), Score()))
+            side[min(named, default=NO_ID)] = side.pop(NO_ID)
+
+
+def _members(groups: ByRecording | None, references: Turns) -> dict[str, list[str]]:
+    """Each group's recordings, in the order in which the table names the groups."""
+    if groups is None:
+        return {}
+    table = _by_recording(groups, references, f"in no group, so counted under {NO_GROUP}")
+    members: dict[str, list[str]] = {group: [] for group in table.values()}
+    for recording in sorted(references):
+        members.setdefault(table.get(recording, NO_GROUP), []).append(recording)
+    return members
+
+
+def _units(resample: ByRecording, references: Turns) -> tuple[str, dict[str, set[str]] | None]:
+    """What the units are called, and each recording's. One that has none is a unit by itself."""
+    if resample == "recordings":
+        return "recordings", None
+    if resample == "speakers":
+        drawn, units = "speakers", {key: {turn.speaker for turn in turns} for key, turns in references.items()}
+    else:
+        table = _by_recording(resample, references, "in no session, so drawn alone")
+        drawn, units = "sessions", {key: {session} for key, session in table.items()}
+    return drawn, {key: units.get(key) or {f"\n{key}"} for key in references}
+
+
+def _by_recording(given: ByRecording, references: Turns, if_missing: str) -> dict[str, str]:
+    if isinstance(given, Mapping):
+        table = {str(key): str(name) for key, name in given.items() if str(key) in references and str(name)}
+    else:
+        table = read_recording_table(Path(given), references)
+    warn_of(if_missing, references.keys() - table.keys())
+    return table

@@ -21,6 +21,7 @@ COMMANDS = {
     "transcribe": "write who said what, as a document, subtitles or a page",
     "changes": "print the times at which the speaker changes",
     "score": "compare turns with a reference",
+    "tabulate": "make one table of the scores of several experiments",
     "tune": "fit a preset's settings to labelled recordings",
     "assign": "put speakers on a transcript",
     "convert": "change the format of turns, and rename or merge speakers",

@@ -1,26 +1,34 @@
-"""Compare turns with a reference: DER and its parts, JER and purity, per recording and pooled.
+"""Compare turns with a reference: DER and its parts, JER and purity, per recording and pooled,
+with 95 % intervals.
 
-example:
+examples:
   diarkit score --ref labels/ --hyp out/ --uem labels/
+  diarkit score --ref data/calls --hyp new/ --versus old/
+  diarkit score --ref data/calls --hyp out/ --groups domains.csv -o table.tex
 """
 
 import argparse
 from pathlib import Path
 
-from diarkit.api.comparison import compare
+from diarkit.api.comparison import evaluate
+from diarkit.commands.table_output import add_output_options, deliver
+from diarkit.export.reports import SUFFIXES
 from diarkit.scoring import Protocol
-from diarkit.scoring.report import format_json, format_table
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--ref", type=Path, required=True, help="the true turns: an RTTM or other result file, or a folder"
+        "--ref", type=Path, required=True, help="the true turns: a file, a folder of files, or a data directory"
     )
     parser.add_argument(
-        "--hyp", type=Path, required=True, help="the turns to judge: an RTTM or other result file, or a folder"
+        "--hyp", type=Path, required=True, help="the turns to judge: a file, a folder of files, or an experiment"
     )
+    parser.add_argument("--versus", type=Path, metavar="HYP2", help="a second system's turns, for a paired comparison")
+    parser.add_argument("--groups", type=Path, metavar="TABLE", help="a recording and its group on each line")
     parser.add_argument(
-        "--uem", type=Path, help="the regions to score: a UEM file or a folder of them (default: 0 to the last time)"
+        "--uem",
+        type=Path,
+        help="the regions to score: a UEM file or a folder of them (default: a data directory's, or all)",
     )
     parser.add_argument(
         "--collar",
@@ -35,12 +43,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="pair speakers once for the whole set, so that a person must have one name in all recordings",
     )
-    parser.add_argument("--json", action="store_true", help="print JSON in place of the table")
+    parser.add_argument(
+        "--resample",
+        default="recordings",
+        metavar="WHAT",
+        help="what the bootstrap draws: recordings (default), speakers, or a TABLE of each recording's session",
+    )
+    add_output_options(parser, SUFFIXES)
+    parser.add_argument("--json", dest="format", action="store_const", const="json", help="short for --format json")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    protocol = Protocol(arguments.collar, arguments.skip_overlap)
-    across = arguments.across_recordings
-    scores, total = compare(arguments.ref, arguments.hyp, arguments.uem, protocol, across)
-    report = format_json if arguments.json else format_table
-    print(report(scores, protocol, arguments.uem is not None, total if across else None), end="")
+    names = ("versus", "groups", "resample", "uem", "collar", "skip_overlap", "across_recordings")
+    options = {name: vars(arguments)[name] for name in names}
+    deliver(arguments, SUFFIXES, lambda form: evaluate(arguments.ref, arguments.hyp, **options).format(form))

@@ -19,15 +19,14 @@ from diarkit.commands.options import (
     formats_from,
     settings_from,
 )
+from diarkit.commands.programs.conditions import current_values, keep_unlabelled_scores
 from diarkit.commands.programs.needs import needs_of
-from diarkit.config.settings import Values
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
 from diarkit.files.text import read_text
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
-from diarkit.recipe.migration import RELEASED_DEFAULTS
 from diarkit.recipe.step import number_of
-from diarkit.stages.presets import RETIRED, load_settings
+from diarkit.stages.presets import load_settings
 
 INSTALL_THE_EXTRA = 3  # an exit status, for utils/recipe.sh
 ONLY_FOR_TRAINING = ("noise", "rooms", "conversations")
@@ -58,6 +57,7 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
 
     experiment = Experiment(folder.resolve(), request._replace(steps=steps))
     experiment.protect_other_results()
+    keep_unlabelled_scores(folder)
     experiment._replace(request=experiment.request._replace(needs=needs_of(experiment))).propose()
     if script:
         return steps[: steps.index(str(script))]
@@ -98,20 +98,8 @@ def _changed_request(request: Request, options: Sequence[str]) -> Request:
     """A step's --set holds for the steps after it too. A request of an earlier release lacks the newer settings."""
     parser = _Parser()
     parser.add_argument("--set", action="append", default=[])
-    settings = load_settings(overrides=_current(request.values) | assignments(parser.parse_args(options)))
+    settings = load_settings(overrides=current_values(request.values) | assignments(parser.parse_args(options)))
     return request._replace(values=dict(settings))
-
-
-def _current(values: Values) -> Values:
-    """A stored request has every setting. Those that were the release's defaults follow today's."""
-    if "plda.crowd" not in values:
-        return values
-    is_default = values["plda.method"] == "cosine"
-    return {
-        name: value
-        for name, value in values.items()
-        if name not in RETIRED and not (is_default and RELEASED_DEFAULTS.get(name) == value)
-    }
 
 
 def _shipped_steps(request: Request) -> list[str]:

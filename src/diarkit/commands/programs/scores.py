@@ -1,22 +1,27 @@
 """Stage 9: scores as a table and as JSON, and a page of errors for each recording."""
 
 import argparse
+import json
 import os
 from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.commands.options import add_config_options, assignments
+from diarkit.commands.programs.conditions import condition_of, keep, phrases
 from diarkit.commands.programs.reading import read_lengths
 from diarkit.export.page import Comparison, format_index, format_page_file
 from diarkit.export.suffixes import file_name
+from diarkit.export.tables import format_text
 from diarkit.files.user_files import save_text
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import parse_source, read_table
-from diarkit.scoring import Protocol, score_corpus
+from diarkit.recipe.experiment import Experiment
+from diarkit.scoring import Protocol, Score, score_corpus
+from diarkit.scoring.evaluation import Evaluation
 from diarkit.scoring.recording import Alignment
-from diarkit.scoring.report import describe_protocol, format_json, format_table
+from diarkit.scoring.report import describe_protocol, format_json, table_of
 from diarkit.stages.presets import load_settings
 
 
@@ -28,6 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for option, meaning in optional.items():
         parser.add_argument(option, type=Path, default=os.devnull, metavar="FILE", help=meaning)
     parser.add_argument("--home", type=Path, metavar="DIR", help="where the pages will lie, if not in OUT")
+    parser.add_argument("--exp", type=Path, help="state this experiment's condition, and keep the scores in it")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -38,8 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
         score_corpus(references, found, uem or None, protocol, noscore),
         describe_protocol(protocol, bool(uem)),
     )
-    save_text(output / "scores.txt", format_table(scores, protocol, bool(uem)))
-    save_text(output / "scores.json", format_json(scores, protocol, bool(uem)))
+    _write_scores(Evaluation(scores, sum(scores.values(), Score()), protocol, bool(uem)), arguments)
 
     sources, lengths = read_table(arguments.wav, parse_source), read_lengths(arguments.reco2num_frames)
     pages = {name: f"pages/{file_name(name, 'html')}" for name in scores if name in lengths}
@@ -54,3 +59,12 @@ def run(arguments: argparse.Namespace) -> None:
         save_text(output / page, format_page_file(shown, output / page, home, comparison))
     unreferenced = sorted({*lengths, *found} - set(scores))
     save_text(output / "index.html", format_index(scores, pages, rules, unreferenced))
+
+
+def _write_scores(evaluation: Evaluation, arguments: argparse.Namespace) -> None:
+    condition = arguments.exp and condition_of(Experiment.open(arguments.exp))
+    table, report = arguments.output / "scores.txt", format_json(evaluation, condition)
+    save_text(table, format_text(table_of(evaluation, True, "; ".join(phrases(condition)) if condition else "")))
+    save_text(arguments.output / "scores.json", report)
+    if condition:
+        keep(arguments.exp, json.loads(report), table, arguments.hyp)

@@ -1,0 +1,27 @@
+"""The options of the commands that print a table or write it to a file."""
+
+import argparse
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from diarkit.export.reports import SUFFIXES, format_named_by
+from diarkit.files.user_files import save_text
+
+
+def add_output_options(parser: argparse.ArgumentParser, formats: Collection[str]) -> None:
+    def format_name(text: str) -> str:
+        return next((name for name in formats if SUFFIXES[name] == f".{text.lower()}"), text.lower())
+
+    suffixes = ", ".join(SUFFIXES[name] for name in formats)
+    parser.add_argument(
+        "--format", choices=formats, type=format_name, help="default: text, or what FILE's suffix names"
+    )
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=f"write to a file: {suffixes}")
+
+
+def deliver(arguments: argparse.Namespace, formats: Collection[str], text_in: Callable[[str], str]) -> None:
+    """`text_in` does the work, so that a wrong suffix is refused first."""
+    if arguments.output:
+        save_text(arguments.output, text_in(arguments.format or format_named_by(arguments.output, formats)))
+    else:
+        print(text_in(arguments.format or "text"), end="")

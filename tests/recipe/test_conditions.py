@@ -1,0 +1,47 @@
+"""An experiment states the condition of its scores, keeps those of each, and `diarkit tabulate` lists them."""
+
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from conftest import DEMO, command, recipe, refusal
+
+import diarkit
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+def tabulated(*folders):
+    return list(csv.DictReader(io.StringIO(command("tabulate", *folders, "--format", "csv").stdout)))
+
+
+def test_each_condition_is_stated_and_kept_once():
+    options = ("--nj", 1, "--config", "bic", "--exp", "exp")
+    recipe(*options, "--speech", DEMO.parent)
+    shown = recipe(*options, "--speech", DEMO.parent, "--num-speakers", 1, "--set", "vb.fb=4").stdout
+    assert f"bic; speakers.max=1; shipped model; speech given by {DEMO.parent}; count given" in shown
+    Path("exp/09_scoring/scores.txt").unlink()
+    recipe(*options, "--speech", DEMO.parent, "--num-speakers", 1, "--stage", 9)
+    Path("exp/rttm").write_bytes(DEMO.with_suffix(".rttm").read_bytes())
+    recipe(*options, "--speech", DEMO.parent, "--num-speakers", 1, "--stage", 9)
+
+    rows = tabulated("exp")
+    assert [row["condition"].partition(" (")[0] for row in rows] == [
+        "count estimated",
+        "speakers.max=1; count given",
+        "speakers.max=1; count given; your rttm",
+    ]
+    ders = [diarkit.score(DEMO.parent, folder).der for folder in sorted(Path("exp/conditions").iterdir())]
+    assert [float(row["DER%"]) for row in rows] == pytest.approx(ders, abs=0.005)
+    assert ders[1] > ders[0] > ders[2] == 0
+
+
+def test_what_holds_no_scores_is_refused():
+    Path("exp").mkdir()
+    assert "exp: holds no scores" in refusal("tabulate", "exp")
+    assert "absent: No such file" in refusal("tabulate", "absent")
+    for text in ("{", json.dumps({"der": 1})):
+        Path("exp/scores.json").write_text(text)
+        assert "scores.json: damaged" in refusal("tabulate", "exp")
