@@ -103,7 +103,7 @@ def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels
     path = Path(given)
     if not (rttm := _own_rttm(path)):
         return Labels(*read_reference_turns(path, nested))
-    labels, uem = Labels(*read_reference_turns(rttm)), label_files(path, True, "uem").get(None)
+    labels, uem = Labels(*read_reference_turns(rttm)), _own_file(path, "uem")
     labels.uem = read_uem(uem) if uem and wants_uem else {}
     if (path / "wav.scp").exists():  # As in the recipe, a subset may share the whole corpus's labels.
         listed = {recording for _, recording, _ in read_entries(path / "wav.scp")}
@@ -117,7 +117,11 @@ def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels
 def _own_rttm(folder: Path) -> Path | None:
     """That of a data directory or an experiment. Any other folder is read for all its .rttm files."""
     is_kaldi = (folder / "wav.scp").is_file() or not any(folder.glob("*.rttm"))
-    return label_files(folder, True, "rttm").get(None) if folder.is_dir() and is_kaldi else None
+    return _own_file(folder, "rttm") if folder.is_dir() and is_kaldi else None
+
+
+def _own_file(folder: Path, suffix: str) -> Path | None:
+    return next(iter(label_files(folder, True, suffix).get(None, ())), None)
 
 
 def _name_bare_turns(sides: list[Turns]) -> None:
