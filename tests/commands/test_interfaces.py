@@ -33,6 +33,14 @@ def test_all_interfaces_give_the_same_turns(folder, tmp_path, preset):
         assert command("diarize", folder, "--config", preset, "--nj", jobs).stdout == expected
 
 
+@pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
+def test_one_recording_gives_the_same_bytes_on_any_number_of_cores(tmp_path, demo, preset):
+    soundfile.write(tmp_path / "long.wav", np.resize(demo, 250 * 16000), 16000)  # looped, to fill several chunks
+    alone, shared = (diarkit.diarize(tmp_path / "long.wav", config=preset, nj=nj, embeddings=True) for nj in (1, 3))
+    assert shared.format("json") == alone.format("json")
+    assert command("diarize", tmp_path / "long.wav", "--config", preset, "--nj", 2).stdout == alone.format("rttm")
+
+
 def test_the_recipe_keeps_ten_or_more_clusters_in_order(tmp_path):
     expected = diarkit.diarize(DEMO, num_speakers=11)
     assert len(expected.speakers) == 11

@@ -55,3 +55,18 @@ class Rows:
 
     def matrix(self) -> Array:
         return np.frombuffer(self.content, np.float32).reshape(-1, self.width)
+
+
+class Gatherer:
+    """Keeps the rows that a chunker makes, and ends with them as one matrix. `start` makes it, given its `take`."""
+
+    def __init__(self, width: int, start: Callable[[Callable[[Array], None]], Chunker[Array]]) -> None:
+        self.rows = Rows(width)
+        self.chunker = start(self.rows.append)
+
+    def push(self, rows: Array) -> None:
+        self.chunker.push(rows)
+
+    def finish(self) -> Array:
+        self.chunker.finish()
+        return self.rows.matrix()

@@ -34,7 +34,9 @@ class Convolution:
         self.bias = bias
 
     def __call__(self, x: Array, dilation: int = 1) -> Array:
-        y = x @ self.matrices[0] if self.taps == 1 else self._by_tiles(x, dilation)
+        if self.taps > 1:
+            return self._by_tiles(x, dilation)
+        y = x @ self.matrices[0]
         y += self.bias
         return y
 
@@ -52,4 +54,5 @@ class Convolution:
         at_points = np.empty((TILE, tiles, dilation * channels), np.float32)
         np.matmul(FROM_INPUTS, windows.mT, out=at_points.swapaxes(0, 1))
         products = at_points.reshape(TILE, -1, channels) @ self.matrices
+        products[POINTS.index(1)] += self.bias  # Every output takes this point once.
         return (TO_OUTPUTS @ products.reshape(TILE, tiles, -1).swapaxes(0, 1)).reshape(-1, len(self.bias))[:steps]

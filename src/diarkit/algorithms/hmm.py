@@ -14,9 +14,9 @@ def forward_backward(log_emissions: Array, pi: Array, stay: Array) -> tuple[Arra
     """
     peaks = log_emissions.max(axis=1, keepdims=True)
     emissions = np.exp(np.maximum(log_emissions - peaks, -200), dtype=np.float64)
-    from_past = _predictions(emissions, pi, stay)
-    # The chain is reversible, so the backward pass is the forward pass on the reversed sequence.
-    from_future = _predictions(emissions[::-1], pi, np.roll(stay[::-1], 1))[::-1]
+    # The chain is reversible, so the backward pass is the forward pass on the reversed sequence. One call makes both.
+    there_and_back = _predictions(np.vstack([emissions, emissions[::-1]]), pi, np.hstack([stay, 0, stay[:0:-1]]))
+    from_past, from_future = there_and_back[: len(stay)], there_and_back[::-1][: len(stay)]
     joint = from_past * emissions
     posteriors = joint * (from_future / pi)
     posteriors /= posteriors.sum(axis=1, keepdims=True)
@@ -36,9 +36,9 @@ def _predictions(emissions: Array, pi: Array, stay: Array) -> Array:
     length = math.isqrt(steps // 4) + 1
     runs = -(-steps // length)
     extra = runs * length - steps
-    emitted = np.pad(emissions, ((0, extra), (0, 0)), constant_values=1).reshape(runs, length, speakers)
+    emitted = np.concatenate([emissions, np.ones((extra, speakers))]).reshape(runs, length, speakers)
     emitted = np.ascontiguousarray(emitted.transpose(1, 2, 0))
-    stay_next = np.pad(stay[1:], (0, extra + 1)).reshape(runs, length).T
+    stay_next = np.concatenate([stay[1:], np.zeros(extra + 1)]).reshape(runs, length).T
     drawn = pi[:, None] * (1 - stay_next[:, None, :])
 
     def advance(beliefs: Array, t: int) -> Array:

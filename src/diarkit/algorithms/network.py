@@ -6,6 +6,7 @@ once in four: in the shipped model, every 40 and 80 ms.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ LEVEL_REACH = 750  # spectra on each side: 15 s in the shipped model
 POWER_FLOOR = 1e-6
 VARIANCE_FLOOR = 1e-4
 SPANS_AT_ONCE = 64
-BLOCKS_PER_CHUNK = 160
+BLOCKS_PER_CHUNK = 320
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,32 @@ def frame_layers(spectra: Array, layers: Layers, architecture: Architecture) -> 
     return trunk, layers["detector.exit"](hidden)
 
 
+def _outputs_of(layers: Layers, architecture: Architecture, power: Array, own: slice) -> tuple[Array, Array]:
+    """The logits and the moments of a chunk of spectra. The recording's last spectrum is repeated to fill a block."""
+    block, context = 2 * architecture.steps_per_block, 2 * architecture.context  # in spectra
+    stop, end = (edge + (own.start - edge) % block for edge in (own.stop, len(power)))
+    first = max(own.start - context, 0)
+    taken = np.arange(first, min(stop + context, end)).clip(max=len(power) - 1)
+    trunk, logits = frame_layers(network_input(power[taken], local_level(power)[taken]), layers, architecture)
+    features = layers["widen"].rectified(trunk[(own.start - first) // 4 : (stop - first) // 4])
+    by_block, average = features.reshape(-1, block // 4, features.shape[1]), np.full(block // 4, 4 / block, np.float32)
+    moments = np.hstack([average @ by_block, average @ by_block**2])
+    return logits[(own.start - first) // 2 : (stop - first) // 2], moments
+
+
 class Listener:
     """Runs the frame layers once over a signal that arrives in pieces."""
 
     def __init__(self, layers: Layers, architecture: Architecture) -> None:
-        self.layers, self.architecture = layers, architecture
-        self.logits, self.moments = Rows(len(layers["detector.exit"].bias)), Rows(2 * len(layers["widen"].bias))
-        reach = LEVEL_REACH + 2 * architecture.context
-        self.spectra = Chunker(2 * architecture.steps_per_chunk, reach, self._outputs_of, self._keep)
+        logits, moments = Rows(len(layers["detector.exit"].bias)), Rows(2 * len(layers["widen"].bias))
+
+        def keep(outputs: tuple[Array, Array]) -> None:
+            logits.append(outputs[0])
+            moments.append(outputs[1])
+
+        self.names, self.logits, self.moments = architecture.outputs, logits, moments
+        size, margin = 2 * architecture.steps_per_chunk, LEVEL_REACH + 2 * architecture.context
+        self.spectra = Chunker(size, margin, partial(_outputs_of, layers, architecture), keep)
         self.samples = framing(architecture.features, architecture.features.power, self.spectra.push)
 
     def push(self, samples: Array) -> None:
@@ -125,23 +144,7 @@ class Listener:
         """Each output's [steps] logits by name, and [blocks, 2 * channels] means of the features and their squares."""
         self.samples.finish()
         self.spectra.finish()
-        return dict(zip(self.architecture.outputs, self.logits.matrix().T, strict=True)), self.moments.matrix()
-
-    def _outputs_of(self, power: Array, own: slice) -> tuple[Array, Array]:
-        block, context = 2 * self.architecture.steps_per_block, 2 * self.architecture.context  # in spectra
-        end = len(power) + (own.start - len(power)) % block  # The last spectrum is repeated to fill a block.
-        first, stop = max(own.start - context, 0), own.stop + (own.start - own.stop) % block
-        taken = np.arange(first, min(stop + context, end)).clip(max=len(power) - 1)
-        spectra = network_input(power[taken], local_level(power)[taken])
-        trunk, logits = frame_layers(spectra, self.layers, self.architecture)
-        features = self.layers["widen"].rectified(trunk[(own.start - first) // 4 : (stop - first) // 4])
-        by_block, average = features.reshape(-1, block // 4, features.shape[1]), np.full(block // 4, 4 / block, "f")
-        moments = np.hstack([average @ by_block, average @ by_block**2])
-        return logits[(own.start - first) // 2 : (stop - first) // 2], moments
-
-    def _keep(self, outputs: tuple[Array, Array]) -> None:
-        self.logits.append(outputs[0])
-        self.moments.append(outputs[1])
+        return dict(zip(self.names, self.logits.matrix().T, strict=True)), self.moments.matrix()
 
 
 def forward(samples: Array, layers: Layers, architecture: Architecture) -> tuple[dict[str, Array], Array]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from diarkit.algorithms.chunks import Chunker, Rows
+from diarkit.algorithms.chunks import Chunker, Gatherer
 from diarkit.arrays import Array
 
 INT16_SCALE = 32768
@@ -16,7 +16,7 @@ PREEMPHASIS = 0.97
 LIFTER = 22
 SPEECH_LEVEL = 0.05  # RMS, of full scale
 BANDS_PER_GROUP = 16
-FRAMES_PER_BLOCK = 250  # small enough for the cache
+FRAMES_PER_BLOCK = 500  # small enough for the cache
 FRAMES_PER_CHUNK = 2000  # large enough to be worth handing to a thread
 
 
@@ -104,19 +104,12 @@ def framing(bank: Filterbank, transform: Callable[[Array], Array], take: Callabl
     return Chunker(FRAMES_PER_CHUNK * shift, length, rows_of, take)
 
 
-class Framer:
+class Framer(Gatherer):
     """Gathers the rows that `transform` makes of a signal's frames."""
 
     def __init__(self, bank: Filterbank, transform: Callable[[Array], Array]) -> None:
-        self.rows = Rows(transform(np.zeros((0, bank.frame_length), np.float32)).shape[1])
-        self.frames = framing(bank, transform, self.rows.append)
-
-    def push(self, samples: Array) -> None:
-        self.frames.push(samples)
-
-    def finish(self) -> Array:
-        self.frames.finish()
-        return self.rows.matrix()
+        width = transform(np.zeros((0, bank.frame_length), np.float32)).shape[1]
+        super().__init__(width, partial(framing, bank, transform))
 
 
 def analyse(samples: Array, bank: Filterbank, transform: Callable[[Array], Array]) -> Array:

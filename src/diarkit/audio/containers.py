@@ -10,7 +10,6 @@ import av
 from av.container import InputContainer
 
 NO_PLAYLISTS = {"protocol_whitelist": "none"}  # They would make the library open other files and addresses.
-WAV_OPTIONS = {"max_size": str(1 << 17), "max_probe_packets": "1"}  # Big packets save calls, but are slow to probe.
 LONG_SEARCH = {"probesize": str(1 << 27), "analyzeduration": str(1 << 40)}
 # Before version 19, PyAV fails on a tag that is not UTF-8 unless told otherwise.
 ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -65,12 +64,18 @@ class Window:
 def open_container(window: Window) -> InputContainer:
     options = NO_PLAYLISTS
     if window.peek(8, 4) == b"WAVE":  # PyAV warns of options that the format does not take.
-        options = options | WAV_OPTIONS | {"ignore_length": str(int(wav_fullness(window) > OUTGROWN))}
+        options = options | _wav_options(window)
     container = _open(window, options)
     if container.streams.audio or container.format.name not in ("flv", "mpeg", "mpegts"):
         return container
     container.close()  # These formats may tell of a track only when it starts.
     return _open(window, options | LONG_SEARCH)
+
+
+def _wav_options(window: Window) -> dict[str, str]:
+    packet = min(max(window.size >> 8, 1 << 14), 1 << 17)  # Big packets save calls, but the first is slow to probe.
+    is_outgrown = wav_fullness(window) > OUTGROWN
+    return {"max_size": str(packet), "max_probe_packets": "1", "ignore_length": str(int(is_outgrown))}
 
 
 def _open(window: Window, options: dict[str, str]) -> InputContainer:

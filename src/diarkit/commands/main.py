@@ -52,5 +52,6 @@ def main(argv: Sequence[str] | None = None) -> None:
             subparser.set_defaults(run=command.run)
             command.add_arguments(subparser)
     arguments = parser.parse_args(argv)
+    gc.freeze()  # The modules are here to stay, so no search for cycles need go through them.
     with reporting_to_stderr():
         arguments.run(arguments)

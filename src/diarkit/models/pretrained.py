@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from diarkit.algorithms import powerset
+from diarkit.algorithms.chunks import Gatherer
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.spectra import Filterbank, log_filter_banks
 from diarkit.arrays import Array
@@ -62,8 +63,8 @@ class Segmentation(OnnxModel):
         outputs = self.run(np.zeros((2, 1, powerset.SAMPLE_RATE)))
         return outputs.shape == (2, powerset.frames_in(powerset.SAMPLE_RATE), 7)
 
-    def stream(self) -> powerset.Segmenter:
-        return powerset.Segmenter(lambda windows: self.run(windows[:, None]))
+    def stream(self) -> Gatherer:
+        return powerset.segmenter(lambda windows: self.run(windows[:, None]))
 
     def activity(self, blocks: Iterable[Array]) -> Array:
         """From blocks of 16 kHz samples to rows of 40 ms with the logits of speech and of overlap."""
