@@ -150,8 +150,8 @@ def test_the_index_explains_what_it_cannot_score():
 
 
 TURNS = [Turn(1, 1.5, "a"), Turn(8, 14, "b"), Turn(16, 16.5, "a"), Turn(20, 26, "c")]
-WORDS = [(1, 1.5, "Hello", "a"), (8, 9, "<b>Hi</b>", "b"), (11, 12, "there", "b"), (16, 16.5, "Yes", "a")]
-WORDS += [(20, 21, "Bye", "c")]
+WORDS = [(1, 1.5, " Hello", "a"), (8, 9, " <b>Hi</b>", "b"), (11, 12, " there", "b"), (16, 16.5, " Yes", "a")]
+WORDS += [(20, 21, " Bye", "c"), (21, 22, "-bye", "c")]
 
 
 def write_talk(folder, demo):
@@ -193,6 +193,7 @@ def test_a_turn_plays_from_its_start_and_a_word_from_its_own(browser, talk):
     assert browser.find_element("tag name", "canvas").get_attribute("title") == "c, 0:20 to 0:26"
     browser.find_element("xpath", "//span[.='there']").click()
     wait_until_played_from(browser, 11)
+    assert browser.find_element("id", "passages").text.endswith("</b> there\n0:16 a Yes\n0:20 c Bye-bye")
 
 
 def test_one_speaker_plays_alone(browser, talk):
@@ -238,7 +239,7 @@ def test_corrections_are_saved_and_read_back(browser, talk, tmp_path):
     table = command("score", "--ref", tmp_path / "expected.rttm", "--hyp", saved).stdout
     assert table.splitlines()[-1].split()[:2] == ["ALL", "0.00"]
     assert save("save-transcript", "talk.txt").read_text(encoding="utf-8") == (
-        "[0:01] Zoë <i>: Hello\n\n[0:08] b: <b>Hi</b> there\n\n[0:16] speaker4: Yes\n\n[0:20] b: Bye\n"
+        "[0:01] Zoë <i>: Hello\n\n[0:08] b: <b>Hi</b> there\n\n[0:16] speaker4: Yes\n\n[0:20] b: Bye-bye\n"
     )
 
 
@@ -303,6 +304,15 @@ def test_the_recipes_pages_play_a_copy_too(browser, tmp_path, demo):
             assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
         (tmp_path / "exp/rttm").write_text("SPEAKER 2024/a 1 0 5 <NA> <NA> Ann <NA> <NA>\n")
     assert "Ann" in (tmp_path / "exp/html/2024/a.html").read_text()
+
+
+def test_silence_after_the_last_word_is_not_taken_for_another_recording(browser, tmp_path, demo):
+    write_talk(tmp_path, demo)
+    Result("talk", 30, TURNS).write(tmp_path / "talk.rttm")
+    (tmp_path / "talk.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello.\n")
+    command("assign", tmp_path / "talk.srt", "--rttm", tmp_path / "talk.rttm", "-o", tmp_path / "a.html")
+    open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
+    assert not browser.find_element("id", "no-audio").is_displayed()
 
 
 def test_both_pages_fit_a_phone(browser, tmp_path, demo):

@@ -58,6 +58,12 @@ def test_the_page_has_the_words_as_text(written):
     assert "Ready?" in page and "<script>*R" not in page
 
 
+def test_the_pages_words_are_spaced_as_in_the_text():
+    texts = {"A check-up": ["A", "check", "-up"], "你好吗": ["你好", "吗"]}
+    transcript = Transcript.of_segments((0, 1, text, [(0, 1, word) for word in own]) for text, own in texts.items())
+    assert [text for _, _, text, _ in transcript.timed_words()] == [" A", " check", "-up", " 你好", "吗"]
+
+
 def test_the_suffix_picks_the_format(in_scratch):
     Path("talk.srt").write_text(SRT)
     Path("talk.rttm").write_text(format_rttm("talk", TURNS))

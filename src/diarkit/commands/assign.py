@@ -9,6 +9,7 @@ examples:
 import argparse
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
 from diarkit.audio.sources import recording_of
 from diarkit.corpora.corpus import read_turns_for
-from diarkit.errors import DiarkitError, describe, raise_failures
+from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
 from diarkit.formats.turn_tables import annotation_of
 from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS, transcript_format_of
@@ -108,14 +109,25 @@ def _assign_file(source: Path, result: Annotation, turns: Path, output: Path, fo
         format = transcript.original.format
     format = format or transcript_format_of(output)
     if format == "html":
-        duration = max([result.duration, *(segment.end for segment in transcript.segments)])
-        result = replace(result, duration=duration, audio=result.audio or _audio_beside(source))
+        audio = result.audio or _audio_beside(source)
+        duration = max([result.duration, _seconds_of(audio), *(segment.end for segment in transcript.segments)])
+        result = replace(result, duration=duration, audio=audio)
     write_transcript(transcript, result, output, format)
 
 
 def _audio_beside(transcript: Path) -> Path | None:
     audio = {file.stem: file for file in sorted(transcript.parent.iterdir()) if file.suffix.lower() in AUDIO_SUFFIXES}
     return audio.get(transcript.stem) or audio.get(Path(transcript.stem).stem)  # `call.en.srt` is about `call.wav`.
+
+
+def _seconds_of(audio: Path | None) -> float:
+    """As its header has it, like a browser. The page warns of audio that is longer than the page's timeline."""
+    from diarkit.audio.reader import count_seconds, open_audio  # Only a page is worth loading the decoders.
+
+    if audio and audio.is_file():
+        with suppress(AudioError), open_audio(audio) as opened:
+            return round(opened.stated_seconds or count_seconds(audio), 3)
+    return 0
 
 
 def _renamed(source: Path, format: str | None) -> Path:

@@ -14,7 +14,6 @@ from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.api.result import Result
-from diarkit.audio.reader import count_seconds
 from diarkit.audio.sources import recording_of
 from diarkit.commands.options import add_format_option, formats_from
 from diarkit.errors import DiarkitError
@@ -59,6 +58,8 @@ def _require_format(output: str) -> None:
 
 
 def _with_audio(annotations: Sequence[Annotation], audio: Path, origin: Path) -> Annotation:
+    from diarkit.audio.reader import count_seconds  # The decoders are slow to load.
+
     by_id = {annotation.recording: annotation for annotation in annotations}
     recording = recording_of(audio, by_id)
     if recording is None and len(by_id) > 1:

@@ -47,10 +47,12 @@ def write_docx(transcript: Transcript, title: str, path: Path) -> None:
     document = docx.Document()
     document.core_properties.author = document.core_properties.comments = ""
     document.add_heading(plain(title), level=1)
+    end = document.add_paragraph()  # `add_paragraph` searches all earlier ones, which is slow for long recordings.
     for time, speaker, text in paragraphs(transcript):
-        paragraph = document.add_paragraph(f"[{time}] ")
+        paragraph = end.insert_paragraph_before(f"[{time}] ")
         paragraph.add_run(f"{speaker}:").bold = True
         paragraph.add_run(f" {text}")
+    document.element.body.remove(document.element.body.p_lst[-1])
     document.save(dated := io.BytesIO())
     # Without its dates, the same transcript gives the same bytes, so a second run leaves no backup.
     with saving(path) as temporary, zipfile.ZipFile(dated) as source, zipfile.ZipFile(temporary, "w") as target:

@@ -66,14 +66,15 @@ class Transcript:
             parts = [Segment.of_words(list(words), speaker) for speaker, words in runs]
             yield from (part for part in (parts if len(parts) > 1 else [segment]) if part.text.strip())
 
-    def timed_words(self) -> list[tuple[float, float, str, str]]:
-        """(start, end, text, speaker) rows. A segment with no word times is one word."""
-        return [
-            (word.start, word.end, plain(word.text), word.speaker)
-            for segment in self.segments
-            for word in segment.words or [Word(segment.start, segment.end, segment.text, segment.speaker)]
-            if word.text.strip()
-        ]
+    def timed_words(self) -> Iterator[tuple[float, float, str, str]]:
+        """(start, end, text, speaker) rows whose texts add up to one line. A segment with no word times is one word."""
+        for segment in self.segments:
+            before = " "
+            for word in segment.words or [Word(segment.start, segment.end, segment.text, segment.speaker)]:
+                if text := plain(word.text):
+                    is_spaced = before[-1:].isspace() or word.text[0].isspace()
+                    yield word.start, word.end, " " * is_spaced + text, word.speaker
+                before = word.text or before
 
 
 def phrases(words: Sequence[Word]) -> list[list[Word]]:

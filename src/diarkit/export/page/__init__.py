@@ -27,7 +27,7 @@ SCRIPTS = (
 )
 
 Spans = Sequence[Sequence[float]]  # rows of start and end
-Words = Sequence[tuple[float, float, str, str | None]]  # rows of start, end, text and speaker
+Words = Iterable[tuple[float, float, str, str | None]]  # rows of start, end, text and speaker
 
 
 class Comparison(NamedTuple):
@@ -54,7 +54,7 @@ def format_page(
 ) -> str:
     """The audio is linked, not embedded: from `folder` if that is where the page will lie.
 
-    `words` are in reading order. The page puts a space between them.
+    `words` are in reading order. Each has the space before it, if there is one.
     """
     turns = sorted(result.turns, key=lambda turn: turn[:2])
     numbers = {name: number for number, name in enumerate(result.speakers)}

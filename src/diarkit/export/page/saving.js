@@ -12,11 +12,11 @@ function formatTranscript() {
   const paragraphs = [];
   for (const passage of passages) {
     const name = passageName(passage);
-    const text = passage.words.map((word, index) => gapBefore(word, passage.words[index - 1]) + word.text).join("");
+    const text = passage.words.map((word) => word.text).join("");
     if (paragraphs.at(-1)?.name === name) paragraphs.at(-1).text += text;
     else paragraphs.push({ name, start: passage.start, text });
   }
-  return paragraphs.map(({ name, start, text }) => `[${clock(start)}] ${name}:${text}\n`).join("\n");
+  return paragraphs.map(({ name, start, text }) => `[${clock(start)}] ${name}: ${text.trim()}\n`).join("\n");
 }
 
 function download(suffix, text) {

@@ -1,12 +1,10 @@
 // The words, a paragraph a turn. Without words it lists the turns, which a screen reader cannot get from the canvas.
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\u3000-\u303f\u30fc\uff00-\uff65]/u;
-const words = page.words.map(([start, end, text, speaker]) => ({ start, end, text: text.trim(), speaker }));
+const words = page.words.map(([start, end, text, speaker]) => ({ start, end, text, speaker }));
 const wordsByTime = words.toSorted((first, second) => first.start - second.start);
 const passages = words.length ? groupWords() : turns.map((turn) => ({ turn, start: turn.start, words: [] }));
 let spokenWord;
 
 const passageName = ({ turn, speaker }) => (turn ? nameOf(turn) : (speaker || "unknown"));
-const gapBefore = (word, previous) => (UNSPACED.test(word.text[0]) && UNSPACED.test(previous?.text.at(-1)) ? "" : " ");
 
 // A word belongs to its speaker's nearest turn, and goes wherever that turn is given.
 function groupWords() {
@@ -26,11 +24,12 @@ function groupWords() {
 function drawPassage(passage) {
   const listen = (time) => (passage.turn ? playTurn(passage.turn, time) : playFrom(time));
   passage.heading = element("button", { onclick: () => listen(passage.start) });
-  const paragraph = element("p", {}, passage.heading);
-  passage.words.forEach((word, index) => {
-    word.element = element("span", { onclick: () => getSelection().isCollapsed && listen(word.start) }, word.text);
-    paragraph.append(gapBefore(word, passage.words[index - 1]), word.element);
-  });
+  const paragraph = element("p", {}, passage.heading, " ");
+  for (const word of passage.words) {
+    word.element = element("span", { onclick: () => getSelection().isCollapsed && listen(word.start) }, word.text.trimStart());
+    if (word.text.startsWith(" ")) paragraph.append(" ");
+    paragraph.append(word.element);
+  }
   return paragraph;
 }
 

@@ -1,0 +1,77 @@
+#!/usr/bin/env python3
+"""Time a long recording's page in headless Chromium, and print a Markdown table. It needs the extra `browser`.
+
+The talk is made up: four speakers, a turn every four seconds and three words a second. Each figure is the time for
+which the page's thread works, up to the next picture, in milliseconds of CPU. It is the median of three.
+
+example:
+  local/benchmark/page.py --hours 1 10
+"""
+
+import os
+import shutil
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+from statistics import median
+
+from selenium import webdriver
+
+from diarkit import Result, Turn
+from diarkit.commands.script import script_parser
+from diarkit.export.page import format_page
+
+ACTIONS = {
+    "zoom": "byId('in').click()",
+    "rename": "rename(0, `Ann ${performance.now()}`)",
+    "give a turn away": "giveTurn(turns[5], (ownerOf(turns[5]) + 1) % 4)",
+    "scroll the words": "byId('passages').scrollTop += byId('passages').scrollHeight / 4",
+}
+UNTIL_DRAWN = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+
+
+def made_up_page(seconds: int) -> str:
+    turns = [Turn(start, start + 3.9, f"speaker{start // 4 % 4 + 1}") for start in range(0, seconds, 4)]
+    words = [
+        (index / 3, index / 3 + 0.2, f" word{index % 999}", turns[index // 12].speaker) for index in range(3 * seconds)
+    ]
+    return format_page(Result("talk", seconds, turns), None, words=words)
+
+
+def open_browser() -> webdriver.Chrome:
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium") or ""
+    for flag in ["headless", "disable-gpu", "disable-background-networking"] + ["no-sandbox"] * (os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+def thread_milliseconds(browser: webdriver.Chrome) -> float:
+    browser.execute_async_script(UNTIL_DRAWN)
+    metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return 1000 * next(float(metric["value"]) for metric in metrics if metric["name"] == "ThreadTime")
+
+
+def time_page(page: Path) -> list[float]:
+    with open_browser() as browser:
+        browser.set_window_size(1200, 900)
+        browser.execute_cdp_cmd("Performance.enable", {})
+        browser.get(page.as_uri())
+        readings = [0, thread_milliseconds(browser)]  # The page has a new thread of its own.
+        for script in ACTIONS.values():
+            browser.execute_script(script)
+            readings.append(thread_milliseconds(browser))
+    return [after - before for before, after in pairwise(readings)]
+
+
+parser = script_parser(__doc__)
+parser.add_argument("--hours", nargs="+", type=float, default=[1, 10])
+arguments = parser.parse_args()
+
+print("| hours | MB | load |", *(f"{action} |" for action in ACTIONS))
+print("|---" * (3 + len(ACTIONS)) + "|")
+with tempfile.TemporaryDirectory() as folder:
+    for hours in arguments.hours:
+        size = (page := Path(folder, "talk.html")).write_bytes(made_up_page(round(hours * 3600)).encode())
+        times = map(median, zip(*(time_page(page) for _ in range(3)), strict=True))
+        print(f"| {hours:g} | {size / 1e6:.1f} |", *(f"{time:.0f} |" for time in times), flush=True)
