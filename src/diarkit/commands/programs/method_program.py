@@ -48,7 +48,7 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     given = {name: vars(arguments)[name] for name in _input_files(stage)}
     files = {name: _followed(path) for name, path in given.items() if path != Path(os.devnull)}
     model = Model(arguments.model, settings)
-    reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model)
+    reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model, task.method.models)
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
 
     logging.getLogger("diarkit.stages").setLevel(logging.DEBUG)

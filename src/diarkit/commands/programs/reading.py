@@ -8,6 +8,7 @@ import numpy as np
 
 from diarkit.arrays import FRAME_RATE, Array, Spans
 from diarkit.commands.programs.product_files import FILES, SPANS, files_of
+from diarkit.commands.programs.shapes import expected_shapes
 from diarkit.errors import DiarkitError
 from diarkit.files.text import parse_seconds
 from diarkit.kaldi import archive
@@ -22,7 +23,7 @@ from diarkit.kaldi.datadir import (
 )
 from diarkit.limits import MAX_HOURS
 from diarkit.models.embeddings import Embedder, Embeddings
-from diarkit.models.model import Model
+from diarkit.models.model import Model, Part
 from diarkit.stages import embedding_extraction
 
 PARSERS = {"wav.scp": parse_source, "reco2num_spk": parse_count}
@@ -35,7 +36,10 @@ def read_lengths(path: Path) -> dict[str, int]:
 class Reader:
     """Reads every table once, and a recording's matrices when it is asked for. `files` are by their usual names."""
 
-    def __init__(self, files: Mapping[str, Path], wanted: Collection[str], model: Model) -> None:
+    def __init__(
+        self, files: Mapping[str, Path], wanted: Collection[str], model: Model, parts: Collection[type[Part]] = ()
+    ) -> None:
+        self.parts = parts
         self.wanted, self.model = [product for product in wanted if files.keys() & files_of(product)], model
         self.files = {name: files[name] for product in self.wanted for name in files_of(product) if name in files}
         self.tables = {name: self._read(name, path) for name, path in self.files.items()}
@@ -63,6 +67,10 @@ class Reader:
                 products[product] = self._embeddings(recording)
             elif product not in ("labels", "embeddings") and recording in table:
                 products[product] = table[recording] if product in FILES else archive.load(table[recording])
+        for name, matrix, shape in expected_shapes(products, self.model, self.parts):
+            if not shape.fits(matrix):
+                found, kind = " x ".join(map(str, matrix.shape)), name.removesuffix(".scp")
+                raise DiarkitError(f"{self.files[name]}: '{recording}' is {found}, but {kind} should have {shape}")
         return products
 
     @staticmethod
