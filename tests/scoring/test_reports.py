@@ -151,3 +151,8 @@ def test_stored_scores_give_the_same_intervals():
     stored = parse_json(json.loads(report.format("json")))
     for figure in ("der", "jer", "acp", "k"):
         assert stored.interval(figure) == pytest.approx(report.interval(figure), abs=1e-5)
+
+
+def test_names_that_are_the_same_in_every_recording_cannot_be_drawn(caplog):
+    assert math.isnan(diarkit.evaluate(SYSTEMS["old"], SYSTEMS["new"], resample="speakers").interval().low)
+    assert "all recordings have the same speakers" in caplog.text

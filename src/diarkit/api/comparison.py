@@ -1,5 +1,6 @@
 """Scoring, for the API and the command."""
 
+import logging
 import os
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -24,6 +25,8 @@ ByRecording: TypeAlias = FilePath | Mapping[str, str]
 Turns: TypeAlias = dict[str, list[Turn]]
 
 NO_GROUP = "(none)"
+
+log = logging.getLogger(__name__)
 
 
 def score(
@@ -154,7 +157,10 @@ def _units(resample: ByRecording, references: Turns) -> tuple[str, dict[str, set
     else:
         table = _by_recording(resample, references, "in no session, so drawn alone")
         drawn, units = "sessions", {key: {session} for key, session in table.items()}
-    return drawn, {key: units.get(key) or {f"\n{key}"} for key in references}
+    units = {key: units.get(key) or {f"\n{key}"} for key in references}  # No name has a line break.
+    if len(units) > 1 and len(set(map(frozenset, units.values()))) == 1:
+        log.warning("all recordings have the same %s, so drawing those gives no intervals", drawn)
+    return drawn, units
 
 
 def _by_recording(given: ByRecording, references: Turns, if_missing: str) -> dict[str, str]:

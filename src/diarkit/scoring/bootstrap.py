@@ -17,6 +17,7 @@ import numpy as np
 
 from diarkit.scoring.figures import Additive
 from diarkit.scoring.timeline import Floats
+from diarkit.threads import one_thread
 
 RESAMPLES = 2000
 _WEIGHTS_AT_ONCE = 2**17
@@ -58,7 +59,8 @@ def resample(
     members = None if units is None else _numbered(units)
     count = size if members is None else 1 + max(map(max, members))
     drawn = _weights(members, count, resamples, np.random.default_rng(seed)) if count > 1 else ()
-    sums = np.vstack([parts.sum(axis=0), *(weights @ parts for weights in drawn)])
+    with one_thread():
+        sums = np.vstack([parts.sum(axis=0), *(weights @ parts for weights in drawn)])
     return [
         Resampled([type(system[0])(*row) for row in own.tolist()], count)
         for system, own in zip(systems, np.hsplit(sums, len(systems)), strict=True)

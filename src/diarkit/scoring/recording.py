@@ -110,7 +110,10 @@ def score_recording(
 
 def _best_pairs(gain: Floats) -> tuple[Indices, Indices]:
     """The one-to-one pairing of rows with columns that has the largest total gain."""
-    from scipy.optimize import linear_sum_assignment  # Slow to import, and many runs score nothing.
+    rows, columns = np.nonzero(gain == gain.max(axis=1, keepdims=True, initial=0))
+    if len(gain) == len(rows) == len(set(columns)):  # Each row has one favourite, and no two have the same.
+        return rows, columns
+    from scipy.optimize import linear_sum_assignment  # It takes longer to import than a small set takes to score.
 
     return linear_sum_assignment(gain, maximize=True)
 

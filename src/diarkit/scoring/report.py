@@ -83,13 +83,20 @@ def _recordings(evaluation: Evaluation, as_text: bool) -> Table:
 def _comparisons(evaluation: Evaluation, groups: Sequence[str | None]) -> Table:
     def row(figure: str, group: str | None) -> list[Any]:
         (heading, decimals), (*figures, gain, p) = COLUMNS[figure], evaluation.comparison(figure, group)
-        return [heading, group or ALL, *(Rounded(own, decimals or 0) for own in figures), gain or math.nan, p]
+        return [
+            heading,
+            *[group or ALL] * is_grouped,
+            *(Rounded(own, decimals or 0) for own in figures),
+            gain or math.nan,
+            p,
+        ]
 
-    columns = [Column("figure"), Column("group"), Column("hyp", 0), Column("versus", 0), Column("difference", 0)]
+    is_grouped = len(groups) > 1
+    labels = [Column("figure"), *[Column("group")] * is_grouped]
     return Table(
-        [*columns, Column("gain%", 1), Column("p", 3)],
+        [*labels, *(Column(name, 0) for name in ("hyp", "versus", "difference")), Column("gain%", 1), Column("p", 3)],
         [row(figure, group) for figure in HEADLINES for group in groups],
-        "The difference is hyp less versus, and its test is paired and two-sided",
+        "The difference is hyp minus versus, and its test is paired and two-sided",
     )
 
 
