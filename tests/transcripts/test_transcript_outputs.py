@@ -76,6 +76,16 @@ def test_the_suffix_picks_the_format(in_scratch):
     assert "out.pdf: its suffix must name a format" in refusal(*arguments, "out.pdf")
 
 
+def test_a_transcript_in_a_subfolder_takes_the_turns_in_that_subfolder(in_scratch):
+    diarkit.Result("call", 9, TURNS).write("turns/call.rttm")
+    diarkit.Result("may/call", 9, [Turn(0, 9, "Cy")]).write("turns/may/call.TextGrid")
+    Path("in/may").mkdir(parents=True)
+    Path("in/may/call.en.srt").write_text(SRT)
+    command("assign", "in", "--rttm", "turns", "-o", "out")
+    assert "[Cy]" in Path("out/may/call.en.srt").read_text()
+    assert "[Cy]" in diarkit.assign("in/may/call.en.srt", "turns")
+
+
 def test_a_folder_goes_on_past_a_transcript_without_turns(in_scratch):
     Path("in/may").mkdir(parents=True)
     for name in ("call.en.srt", "may/call.srt", "other.srt"):

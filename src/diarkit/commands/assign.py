@@ -16,8 +16,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
-from diarkit.audio.sources import recording_of
-from diarkit.corpora.corpus import read_turns_for
+from diarkit.corpora.corpus import read_turns_for, recording_in_tree
 from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
 from diarkit.formats.turn_tables import annotation_of
@@ -51,7 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
     elif output:
         if output.is_dir():
             output /= _renamed(source, format).name
-        _require_no_input(output, source, *turn_files_in(turns))
+        _require_no_input(output, source, *turn_files_in(turns, nested_results(turns)))
         result = annotation_of(source.stem, read_turns_for(source, turns))
         _assign_file(source, replace(result, audio=arguments.audio), turns, output, format)
     elif format and format not in TEXT_WRITERS:
@@ -91,11 +90,7 @@ def _assign_folder(folder: Path, turns: Path, output: Path, format: str | None) 
 
 def _result_for(source: Path, folder: Path, results: Mapping[str, Annotation], turns: Path) -> Annotation:
     """Its id may have its subfolder or not. A transcript among many never takes another recording's turns."""
-    subfolder = id_within(folder, source).rpartition("/")[0]
-    beside = {name.rpartition("/")[2]: name for name in results if name.rpartition("/")[0] == subfolder}
-    if name := recording_of(source, beside):
-        return results[beside[name]]
-    if name := recording_of(source, results):
+    if name := recording_in_tree(source.relative_to(folder), results):
         return results[name]
     raise DiarkitError(f"{source}: {turns} has no turns for '{id_within(folder, source)}'")
 

@@ -10,7 +10,7 @@ from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import Source, recording_of, to_id
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import Regions, read_uem
-from diarkit.formats.turn_files import has_our_names, read_reference_files, read_turns
+from diarkit.formats.turn_files import has_our_names, nested_results, read_reference_files, read_turns
 from diarkit.formats.turn_folders import namesakes, turn_files_among, visible_files
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.limits import MAX_SPEAKERS
@@ -116,11 +116,21 @@ def read_labelled(path: Path) -> tuple[Corpus, Labels]:
 
 def read_turns_for(file: Path, rttm: Path) -> list[Turn]:
     """The turns of the recording that `file` is named for, or of the only one in the RTTM."""
-    turns = read_turns(rttm)
+    turns = read_turns(rttm, nested_results(rttm))
     if not turns:
         raise DiarkitError(f"{rttm}: has no turns")
-    recording = recording_of(file, turns) or to_id(file.stem)
-    return _own(turns, recording, rttm)[recording]
+    if recording := recording_in_tree(file.absolute(), turns):
+        return turns[recording]
+    return _own(turns, stem := to_id(file.stem), rttm)[stem]
+
+
+def recording_in_tree(file: Path, recordings: Collection[str]) -> str | None:
+    """The id that `file` is named for, with as many of its folders as match: `2024/call` comes before `call`."""
+    for first in range(len(file.parts)):
+        folders = "".join(f"{to_id(folder)}/" for folder in file.parts[first:-1])
+        if name := recording_of(file, {key.removeprefix(folders) for key in recordings if key.startswith(folders)}):
+            return folders + name
+    return None
 
 
 def _own(table: Mapping[str, Value], recording: str | None, file: Path) -> Mapping[str, Value]:
