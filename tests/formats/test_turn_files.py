@@ -58,8 +58,8 @@ def test_other_files_are_passed_over_and_damaged_turns_are_not(tmp_path):
     (tmp_path / "call.json").write_text('{"turns": 4, "segments": [{"start": 0, "end": 1, "speaker": "a"}]}')
     (tmp_path / "call.csv").write_text("speaker,age\nAnn,40\n")
     assert read_turns(tmp_path) == {"call": TURNS}
-    (tmp_path / "call.csv").write_text("start,end,speaker\n0,soon,Ann\n")
-    with pytest.raises(DiarkitError, match=r"call\.csv:2"):
+    (tmp_path / "call.csv").write_text("My call\nstart,end,speaker\n0,1,Ann\n")
+    with pytest.raises(DiarkitError, match=r"call\.csv:1: the first line"):
         read_turns(tmp_path)
 
 
@@ -121,7 +121,7 @@ def test_a_textgrid_as_people_edit_it(tmp_path, form, tiers, speakers):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("call.csv", "\ufeffSpeaker;Start;End\r\nAnn Lee;0,5;2\r\n;;\r\n"),
+        ("call.csv", "\ufeffSpeaker;Start;End\r\nAnn Lee;0,5;2\r\n;;\r\n  \r\n"),
         ("call.txt", "0,500000\t2,000000\tAnn Lee\n\\\t100.0\t900.0\n3.0\t3.0\tcheck this\n"),
         ("call.json", json.dumps({"turns": [{"start": 0.5, "end": 2, "speaker": "Ann Lee"}]}, indent=2)),
     ],

@@ -11,9 +11,7 @@ from diarkit.audio.folders import id_within, walk
 _SIGNS = {
     ".rttm": None,
     ".json": re.compile(rb'"turns"\s*:\s*\[\s*(\]|\{[^{}]*"start"\s*:)'),
-    ".csv": re.compile(
-        rb"\A" + b"".join(rb"(?=[^\r\n]*\b%s\b)" % name for name in (b"start", b"end", b"speaker")), re.I
-    ),
+    ".csv": re.compile(rb"(?i)\A(.*\n){0,9}?(?=.*\bstart\b)(?=.*\bend\b)(?=.*\bspeaker\b)"),  # perhaps under a title
     ".textgrid": None,
     ".txt": re.compile(rb"\A\W*\d+([.,]\d+)?\t\d+([.,]\d+)?\t"),
 }

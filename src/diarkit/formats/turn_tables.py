@@ -93,7 +93,7 @@ def read_csv(path: Path) -> Iterator[Annotation]:
         header = [name.strip().lower() for name in next(rows, [])]
         if not {*header} >= {*_COLUMNS}:
             raise DiarkitError(f"{path}:1: the first line must name the columns start, end and speaker")
-        for cells in filter(any, rows):
+        for cells in (cells for cells in rows if "".join(cells).strip()):
             row = dict.fromkeys(header, "") | {
                 name: _FORMULA_GUARD.sub("", cell) for name, cell in zip(header, cells, strict=False)
             }
