@@ -49,6 +49,17 @@ def test_a_stretched_last_word_stays_with_its_sentence(assign, layout, start):
     assert assign(transcript, format="txt") == "[00:00:04] Ann: Is it late?\n\n[00:00:07] Bo: No.\n"
 
 
+@pytest.mark.parametrize(
+    ("first", "last", "end", "expected"),
+    [(10, 20, "?", "Ann"), (10, 22, "?", "Bo"), (17, 20, "?", "Bo"), (10, 20, "", "Bo")],
+    ids=["a short tail", "a long one", "most of the sentence", "no sentence"],
+)
+def test_a_change_just_before_a_sentences_end_moves_to_the_end(assign, first, last, end, expected):
+    rows = [(0.3 * index, 0.3 * index + 0.3, " on" + end * (index == last)) for index in range(first, last + 1)]
+    (segment,) = json.loads(assign(one_segment(*rows), [(0, 5.4, "Ann"), (5.4, 9, "Bo")]))["segments"]
+    assert speakers(segment["words"]) == ["Ann"] * (18 - first) + [expected] * (last - 17)
+
+
 def test_a_null_end_lasts_as_long_as_its_text(assign):
     transcript = chunks((0, 4.8, " Tell me."), (4.8, None, " It began on a wet day in March."))
     output = json.loads(assign(transcript))["chunks"]

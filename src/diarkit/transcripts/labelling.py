@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 
 from diarkit.algorithms.attribution import attribute
@@ -13,6 +13,7 @@ from diarkit.turn import Turn
 LONGEST_TAIL = 60  # seconds of a transcript after the last turn
 WHISPER_WINDOW = 30  # seconds
 WORD_LENGTH = 0.4  # seconds
+SENTENCE_TAIL = 1  # second
 
 
 def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
@@ -34,7 +35,20 @@ def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn])
         for word in phrase:
             word.speaker = next(speakers)
         if len(phrase) > 1 and SENTENCE_END.search(phrase[-1].text):
-            phrase[-1].speaker = phrase[-2].speaker
+            _finish_sentence(phrase)
+
+
+def _finish_sentence(phrase: Sequence[Word]) -> None:
+    """People seldom end each other's sentences. More often, the last words are timed late or a turn is cut short."""
+
+    def seconds(words: Sequence[Word]) -> float:
+        return sum(end - start for start, end in (_believed(word, phrase) for word in words))
+
+    phrase[-1].speaker = phrase[-2].speaker
+    *earlier, tail = (list(run) for _, run in groupby(phrase, key=lambda word: word.speaker))
+    if earlier and seconds(tail) < min(SENTENCE_TAIL, seconds(earlier[-1])):
+        for word in tail:
+            word.speaker = earlier[-1][0].speaker
 
 
 def _believed(word: Word, phrase: Sequence[Word]) -> tuple[float, float]:
