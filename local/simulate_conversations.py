@@ -10,22 +10,17 @@ example:
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from diarkit import Turn
-from diarkit.algorithms.spans import bridge
 from diarkit.audio.folders import name_sources
 from diarkit.audio.reader import read_mono
 from diarkit.commands.script import script_parser
-from diarkit.corpora.corpus import Labels
-from diarkit.corpora.preparation import require_new, write_labels
+from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.training.simulation.augment import Augmenter
-from diarkit.training.simulation.conversation import Style, simulate
-from diarkit.training.voices import RATE, cut_clips, gather_voices
-
-LONGEST_PAUSE_IN_A_TURN = 0.3
+from diarkit.training.simulation.conversation import Conversation, Style, simulate
+from diarkit.training.simulation.conversation_files import read_voices, write_conversation
+from diarkit.training.voices import RATE
 
 parser = script_parser(__doc__)
 parser.add_argument("data", type=Path, help="a data directory whose utt2spk names true speakers")
@@ -51,18 +46,9 @@ with reporting_to_stderr():
     arguments.output.mkdir(parents=True, exist_ok=True)
     for number in range(arguments.count):
         cast = set(rng.choice(everyone, rng.integers(fewest, most + 1), replace=False))
-        recordings = {segment.recording for key, segment in data.utterances().items() if data.speakers.get(key) in cast}
-        audio = ((recording, read_mono(data.sources[recording], RATE)) for recording in recordings)
-        voices = gather_voices(clip for clip in cut_clips(data, audio) if clip[0] in cast)
+        voices = read_voices(data, cast)
         if not voices:
             raise DiarkitError(f"{arguments.data}: the clips of '{min(cast)}' hold no speech")
         mix, speech = simulate(voices, arguments.seconds, Style(), augmenter, warp=False)
-        samples, name = augmenter.record(mix, lowest_snr=12), f"simulated{number:04d}"
-        soundfile.write(arguments.output / f"{name}.flac", 0.9 * samples / abs(samples).max(), RATE)
-        turns = [
-            Turn(start / RATE, end / RATE, voice.name)
-            for voice, own in zip(voices, speech, strict=True)
-            for start, end in bridge(own, int(LONGEST_PAUSE_IN_A_TURN * RATE))
-        ]
-        labels = Labels({name: sorted(turns)}, uem={name: [(0, arguments.seconds)]})
-        write_labels(arguments.output, labels, [name], prefix=f"{name}.")
+        recorded = Conversation(augmenter.record(mix, lowest_snr=12), speech)
+        write_conversation(arguments.output, f"simulated{number:04d}", recorded, voices, RATE)

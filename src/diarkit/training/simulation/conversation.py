@@ -1,6 +1,6 @@
 """Conversations simulated from single speakers' clips: turns, pauses, interruptions and backchannels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import NamedTuple
 
@@ -31,25 +31,29 @@ class Conversation(NamedTuple):
     speech: list[Spans]  # each voice's, in samples
 
 
-def _phrases(voice: Voice, rng: np.random.Generator) -> Iterator[tuple[Clip, int, int]]:
-    """Go through a voice's clips for ever, yielding each phrase with its place in its clip."""
+def _phrases(voice: Voice, rng: np.random.Generator) -> list[tuple[Clip, int, int]]:
+    """A voice's phrases, each with its place in its clip. The clips come in a random order."""
     clips = [voice.clips[index] for index in rng.permutation(len(voice.clips))]
-    return ((clip, start, end) for clip in cycle(clips) for start, end in clip.speech.tolist())
+    return [(clip, start, end) for clip in clips for start, end in clip.speech.tolist()]
 
 
 class _Talker:
-    def __init__(self, voice: Voice, size: int, rng: np.random.Generator) -> None:
-        self.phrases, self.rng = _phrases(voice, rng), rng
+    """One who `repeats` can talk for ever. One who does not has `unsaid` samples of speech left."""
+
+    def __init__(self, voice: Voice, size: int, rng: np.random.Generator, repeats: bool = True) -> None:
+        self.phrases, self.rng, self.repeats = cycle(_phrases(voice, rng)), rng, repeats
+        self.unsaid = int(voice.phrase_ends[-1])
         self.track = np.zeros(size, np.float32)
         self.spoken: list[tuple[int, int]] = []
 
-    def say(self, time: int, length: int) -> int:
+    def say(self, time: int, length: int, whole_phrases: bool = False) -> int:
         """Talk from `time` for about `length` samples. Returns when the talk ends."""
         time = max(time, self.spoken[-1][1] if self.spoken else 0)
         deadline = time + length
-        while time < len(self.track):
+        while time < len(self.track) and self.unsaid:
             clip, start, end = next(self.phrases)
-            cut = min(end, start + max(deadline - time, RATE // 4))
+            self.unsaid -= 0 if self.repeats else end - start
+            cut = end if whole_phrases else min(end, start + max(deadline - time, RATE // 4))
             before = clip.speech[clip.speech[:, 1] <= start, 1].max(initial=0)
             after = clip.speech[clip.speech[:, 0] >= end, 0].min(initial=len(clip.samples))
             first = max(start - min(MARGIN, time), before)
@@ -66,31 +70,55 @@ class _Talker:
 
 
 def simulate(voices: Sequence[Voice], seconds: float, style: Style, augmenter: Augmenter, warp: bool) -> Conversation:
+    """A conversation of a given length in one room. Voices with too little speech repeat it."""
     rng, size = augmenter.rng, round(seconds * RATE)
     speed = float(rng.choice(WARPS)) if warp else 1.0
-    speakers = [_Talker(voice, int(size * speed) + 2, rng) for voice in voices]
-    shares = rng.dirichlet(np.full(len(voices), 4.0))
+    talkers = [_Talker(voice, int(size * speed) + 2, rng) for voice in voices]
+    _take_turns(talkers, size * speed, style, rng)
+    return _mixed(talkers, size, speed, augmenter.room(), style, augmenter)
+
+
+def simulate_without_repeats(voices: Sequence[Voice], style: Style, augmenter: Augmenter) -> Conversation:
+    """A conversation through close microphones, which lasts until one of the voices has said all its phrases."""
+    ample = sum(int(voice.phrase_ends[-1] + RATE * (1 + 4 * style.pause) * len(voice.phrases)) for voice in voices)
+    talkers = [_Talker(voice, ample, augmenter.rng, repeats=False) for voice in voices]
+    _take_turns(talkers, ample, style, augmenter.rng)
+    size = min(ample, max(end for talker in talkers for _, end in talker.spoken) + MARGIN)
+    for talker in talkers:
+        talker.track = talker.track[:size]
+    return _mixed(talkers, size, 1.0, None, style, augmenter)
+
+
+def _take_turns(talkers: Sequence[_Talker], until: float, style: Style, rng: np.random.Generator) -> None:
+    shares = rng.dirichlet(np.full(len(talkers), 4.0))
 
     def other_than(talker: int) -> int:
-        chances = shares * (np.arange(len(voices)) != talker) if len(voices) > 1 else shares
-        return int(rng.choice(len(voices), p=chances / chances.sum()))
+        chances = shares * (np.arange(len(talkers)) != talker) if len(talkers) > 1 else shares
+        return int(rng.choice(len(talkers), p=chances / chances.sum()))
 
-    time, current, waiting = int(RATE * rng.exponential(style.pause)), -1, list(rng.permutation(len(voices)))
-    while time < size * speed:
+    time, current, waiting = int(RATE * rng.exponential(style.pause)), -1, list(rng.permutation(len(talkers)))
+    while time < until and all(talker.unsaid for talker in talkers):
         current = int(waiting.pop()) if waiting else other_than(current)  # Everyone gets a turn.
-        end = speakers[current].say(time, int(RATE * rng.lognormal(np.log(style.turn), 0.8)))
-        if len(voices) > 1 and rng.random() < style.backchannel:
-            speakers[other_than(current)].say(int(rng.uniform(time, end)), int(RATE * rng.uniform(0.25, 0.9)))
-        if len(voices) > 1 and rng.random() < style.interruption:
+        talker, length = talkers[current], RATE * rng.lognormal(np.log(style.turn), 0.8)
+        if not talker.repeats:  # Whoever has more left talks for longer, so that all run out together.
+            length *= talker.unsaid / np.mean([each.unsaid for each in talkers])
+        end = talker.say(time, int(length), whole_phrases=not talker.repeats)
+        if len(talkers) > 1 and rng.random() < style.backchannel:
+            talkers[other_than(current)].say(int(rng.uniform(time, end)), int(RATE * rng.uniform(0.25, 0.9)))
+        if len(talkers) > 1 and rng.random() < style.interruption:
             time = max(end - int(RATE * rng.exponential(0.7)), (time + end) // 2)
         else:
             time = end + int(RATE * rng.exponential(style.pause))
 
-    room, mix, speech = augmenter.room(), np.zeros(size, np.float32), []
-    for talker in speakers:
+
+def _mixed(
+    talkers: Sequence[_Talker], size: int, speed: float, room: float | None, style: Style, augmenter: Augmenter
+) -> Conversation:
+    mix, speech = np.zeros(size, np.float32), []
+    for talker in talkers:
         own = spans.smooth((np.array(talker.spoken).reshape(-1, 2) / speed).astype(np.int64).clip(0, size), 0, 1)
         if len(own):  # `place` gives the whole track unit level; the speech should have it.
-            level = np.sqrt(spans.lengths(own).sum() / size) * gain(rng.normal(0, style.level_spread))
+            level = np.sqrt(spans.lengths(own).sum() / size) * gain(augmenter.rng.normal(0, style.level_spread))
             mix += np.float32(level) * augmenter.place(talker.track, room, speed)[:size]
         speech.append(own)
     return Conversation(mix, speech)

@@ -1,0 +1,114 @@
+#!/usr/bin/env python3
+"""Split a table of clips by speaker into the three sets of the paper's experiment.
+
+The speakers with most audio are put in groups of four who share a folder and a language. Each pair in a group has
+one simulated telephone call, which lasts until one of the two has said everything once. It writes:
+
+  test/     the calls of three in four groups, to report on
+  tuning/   the calls of the other groups
+  callers/  a data directory of the speakers in the calls
+  train/    a data directory of all other speakers, for `run.sh --train`
+
+The table is as for prepare_clips.py. Languages come from its `language` column, if it has one.
+
+example:
+  local/paper_calls.py clips.tsv data/paper
+"""
+
+import csv
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from diarkit.audio.reader import read_mono
+from diarkit.audio.sources import to_id
+from diarkit.commands.script import script_parser
+from diarkit.corpora.clip_table import SYNONYMS, read_clip_table
+from diarkit.corpora.preparation import SpeakerClip, require_new, write_speaker_data
+from diarkit.errors import DiarkitError, reporting_to_stderr
+from diarkit.files.text import read_text
+from diarkit.training.simulation.augment import Augmenter, gain, rms, steady_noise, telephone
+from diarkit.training.simulation.conversation import Conversation, Style, simulate_without_repeats
+from diarkit.training.simulation.conversation_files import read_voices, write_conversation
+from diarkit.training.voices import RATE, Voice
+
+GROUP_SIZE = 4
+TUNING_EVERY = 4  # groups
+TELEPHONE_RATE = 8000
+NOISE_DECIBELS = (-35, -15)
+
+log = logging.getLogger("diarkit")
+
+
+def read_languages(table: Path) -> dict[str, str]:
+    lines = read_text(table).split("\n")
+    delimiter = max("\t,;", key=lines[0].count)
+    header, *rows = csv.reader(lines, delimiter=delimiter, quotechar=None if delimiter == "\t" else '"')
+    names = [SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in header)]
+    if not {"speaker", "language"} <= set(names):
+        log.warning("%s:1: has no `language` column, so speakers are grouped by folder alone", table)
+        return {}
+    speaker, language = names.index("speaker"), names.index("language")
+    return {row[speaker].strip(): row[language].strip() for row in rows if len(row) > max(speaker, language)}
+
+
+def richest_groups(clips: Sequence[SpeakerClip], languages: dict[str, str], count: int) -> list[list[str]]:
+    """People are grouped with those who have about as much audio, since the one with less ends a call."""
+    seconds, origin = defaultdict[str, float](float), {}
+    for clip in clips:
+        seconds[clip.speaker] += (clip.end or len(read_mono(clip.file, RATE)) / RATE) - clip.start
+        origin[clip.speaker] = clip.file.parent, languages.get(clip.speaker)
+    alike = defaultdict(list)
+    for speaker in sorted(seconds, key=lambda speaker: (-round(seconds[speaker], 2), speaker)):
+        alike[origin[speaker]].append(speaker)
+    groups = [
+        people[end - GROUP_SIZE : end]
+        for people in alike.values()
+        for end in range(GROUP_SIZE, len(people) + 1, GROUP_SIZE)
+    ]
+    return sorted(groups, key=lambda group: (-round(seconds[group[-1]], 2), group))[:count]
+
+
+def call_between(voices: Sequence[Voice], rng: np.random.Generator) -> Conversation:
+    mix, speech = simulate_without_repeats(voices, Style(), Augmenter([], rng))
+    noise = steady_noise(len(mix), rng)
+    return Conversation(telephone(mix + noise / rms(noise) * gain(rng.uniform(*NOISE_DECIBELS)), rng), speech)
+
+
+def main() -> None:
+    parser = script_parser(__doc__)
+    parser.add_argument("table", type=Path)
+    parser.add_argument("output", type=Path)
+    parser.add_argument("--audio", type=Path, help="the folder that paths start from (default: the table's)")
+    parser.add_argument("--groups", type=int, default=100, help="of four speakers (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if arguments.groups < TUNING_EVERY or arguments.seed < 0:
+        parser.error(f"expected at least {TUNING_EVERY} groups, and a seed from 0 up")
+
+    require_new(arguments.output)
+    clips = list(read_clip_table(arguments.table, arguments.audio or arguments.table.parent))
+    groups = richest_groups(clips, read_languages(arguments.table), arguments.groups)
+    callers = {speaker for group in groups for speaker in group}
+    others = [clip for clip in clips if clip.speaker not in callers]
+    if len(groups) < arguments.groups or not others:
+        raise DiarkitError(
+            f"{arguments.table}: has too few speakers for {arguments.groups} groups and a training set; "
+            f"{len(groups)} groups of {GROUP_SIZE} share a folder and a language. Lower --groups"
+        )
+    write_speaker_data(arguments.output / "train", others)
+    data = write_speaker_data(arguments.output / "callers", (clip for clip in clips if clip.speaker in callers))
+    for number, group in enumerate(groups, 1):
+        folder = arguments.output / ("test" if number % TUNING_EVERY else "tuning")
+        folder.mkdir(exist_ok=True)
+        rng, voices = np.random.default_rng([arguments.seed, number]), read_voices(data, set(map(to_id, group)))
+        for call, pair in enumerate(combinations(voices, 2), 1):
+            write_conversation(folder, f"group{number:03d}_call{call}", call_between(pair, rng), pair, TELEPHONE_RATE)
+
+
+with reporting_to_stderr():
+    main()

@@ -1,0 +1,37 @@
+"""Reading the voices that a conversation is simulated from, and writing it with its labels."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import soundfile
+
+from diarkit.algorithms.spans import bridge
+from diarkit.audio.reader import read_mono, resample
+from diarkit.corpora.corpus import Labels
+from diarkit.corpora.preparation import write_labels
+from diarkit.kaldi.datadir import DataDir
+from diarkit.training.simulation.conversation import Conversation
+from diarkit.training.voices import RATE, Voice, cut_clips, gather_voices
+from diarkit.turn import Turn
+
+LONGEST_PAUSE_IN_A_TURN = 0.3
+
+
+def read_voices(data: DataDir, speakers: Collection[str]) -> list[Voice]:
+    """Those of the speakers whose clips hold speech."""
+    recordings = {segment.recording for key, segment in data.utterances().items() if data.speakers.get(key) in speakers}
+    audio = ((recording, read_mono(data.sources[recording], RATE)) for recording in recordings)
+    return gather_voices(clip for clip in cut_clips(data, audio) if clip[0] in speakers)
+
+
+def write_conversation(folder: Path, name: str, conversation: Conversation, voices: Sequence[Voice], rate: int) -> None:
+    """Write <name>.flac at `rate`, <name>.rttm and <name>.uem."""
+    samples = resample(conversation.samples, RATE, rate)
+    soundfile.write(folder / f"{name}.flac", 0.9 * samples / abs(samples).max(), rate)
+    turns = [
+        Turn(start / RATE, end / RATE, voice.name)
+        for voice, own in zip(voices, conversation.speech, strict=True)
+        for start, end in bridge(own, int(LONGEST_PAUSE_IN_A_TURN * RATE))
+    ]
+    labels = Labels({name: sorted(turns)}, uem={name: [(0, len(samples) / rate)]})
+    write_labels(folder, labels, [name], prefix=f"{name}.")
