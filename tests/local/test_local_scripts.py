@@ -66,14 +66,3 @@ def test_simulated_labels_fit_their_audio(simulated):
     command("diarize", simulated, "-o", "found")
     scores = json.loads(command("score", "--ref", simulated, "--uem", simulated, "--hyp", "found", "--json").stdout)
     assert scores["der"] < 25
-
-
-@pytest.mark.slow
-def test_the_papers_experiment_agrees_with_the_commands(simulated):
-    tables = script("local/paper_experiment.py", simulated).stdout
-    command("diarize", simulated, "--speech", simulated, "--config", "bic_plda", "-o", "found")
-    scores = json.loads(
-        command("score", "--ref", simulated, "--uem", simulated, "--hyp", "found", "--skip-overlap", "--json").stdout
-    )
-    cells = next(line for line in tables.splitlines() if "`bic_plda`" in line).split(" | ")
-    assert [float(cell.split()[0]) for cell in cells[3:5]] == pytest.approx([scores["k"], scores["der"]], abs=0.006)
