@@ -32,3 +32,12 @@ def test_a_matrix_of_another_kind_is_refused(in_scratch, tmp_path, rng, argument
             archive.append(ark, key, rng.normal(size=shape).astype(np.float32))
     with pytest.raises(SystemExit, match=f"wrong.ark: 'a' is .*{expected}"):
         main(["stage", *arguments, "wrong.ark", "--reco2num-frames", "frames", "out"])
+
+
+def test_an_empty_matrix_gets_its_columns_back(in_scratch, tmp_path):
+    (tmp_path / "frames").write_text("a 0")
+    (tmp_path / "energy.ark").write_text("a [\n 1 2 ]\n")
+    (tmp_path / "activity.ark").write_text("a [ ]\n")
+    inputs = ("--reco2num-frames", "frames", "--energy", "energy.ark", "--activity", "activity.ark")
+    main(["stage", "speech", "--set", "audio.speaker_per_channel=true", *inputs, "out"])
+    assert not archive.load(archive.read_index(tmp_path / "out/channel_turns.scp")["a"]).size

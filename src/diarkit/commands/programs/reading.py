@@ -67,10 +67,13 @@ class Reader:
                 products[product] = self._embeddings(recording)
             elif product not in ("labels", "embeddings") and recording in table:
                 products[product] = table[recording] if product in FILES else archive.load(table[recording])
-        for name, matrix, shape in expected_shapes(products, self.model, self.parts):
+        for name, matrix, shape in list(expected_shapes(products, self.model, self.parts)):
+            kind = name.removesuffix(".scp")
             if not shape.fits(matrix):
-                found, kind = " x ".join(map(str, matrix.shape)), name.removesuffix(".scp")
+                found = " x ".join(map(str, matrix.shape))
                 raise DiarkitError(f"{self.files[name]}: '{recording}' is {found}, but {kind} should have {shape}")
+            if not matrix.size and shape.columns:  # Kaldi's only empty matrix is 0 x 0.
+                products[kind] = matrix.reshape(0, shape.columns)
         return products
 
     @staticmethod

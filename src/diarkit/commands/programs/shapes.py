@@ -10,7 +10,7 @@ from diarkit.models.network_part import NetworkPart
 from diarkit.stages.activity import COLUMNS, FRAMES_PER_ROW
 from diarkit.stages.method import Products
 
-SLACK = 10  # rows: other programs' frames stop a little short of the ends
+SLACK = 50  # rows: front ends pad the end of a recording, or stop short of it
 
 
 class Shape(NamedTuple):
@@ -45,7 +45,8 @@ def expected_shapes(
         if name in ("mfcc", "energy"):  # Only i-vectors need our own MFCCs.
             yield f"{name}.scp", value, timed(1, model.settings["mfcc.cepstra"] if IvectorPart in parts else None)
         elif name in ("activity", "segmentation"):
-            yield f"{name}.scp", value, timed(FRAMES_PER_ROW, None if "energy" in products else len(COLUMNS))
+            columns = products["energy"].shape[-1] if "energy" in products else len(COLUMNS)  # a column a channel
+            yield f"{name}.scp", value, timed(FRAMES_PER_ROW, columns)
         elif name == "moments":
             part = model[NetworkPart]
             yield (
