@@ -19,6 +19,7 @@ class StageTimes(logging.Handler):
 logger = logging.getLogger("diarkit.api.diarizer")
 logger.setLevel(logging.DEBUG)
 logger.addHandler(StageTimes())
-diarizer = diarkit.Diarizer(sys.argv[1])
-speakers = [len(diarizer(file).speakers) for file in sys.argv[2:]]
-print(json.dumps({"stages": seconds, "speakers": max(speakers)}))
+diarizer = diarkit.Diarizer(**json.loads(sys.argv[1]))
+for file in sys.argv[2:]:
+    diarizer(file)
+print(json.dumps(seconds))
