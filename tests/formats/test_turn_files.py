@@ -8,7 +8,6 @@ from praatio import textgrid
 import diarkit
 from diarkit.annotation import Voice
 from diarkit.api.result import Result
-from diarkit.corpora.corpus import read_labels
 from diarkit.errors import DiarkitError
 from diarkit.formats.turn_files import nested_results, read_annotations, read_turns
 from diarkit.turn import Turn
@@ -32,45 +31,54 @@ def test_rttm_goes_by_any_name(tmp_path):
 
 
 @pytest.mark.parametrize("stem", ["call", "renamed"])
-def test_copies_in_several_formats_are_one_recording(tmp_path, stem):
+def test_copies_in_several_formats_are_one_recording(tmp_path, caplog, stem):
     result = Result("call", 9, [Turn(0.1, 0.3, "Bo Lee"), Turn(0.2, 1.2344, "Bo Lee"), Turn(1, 1, "x")])
     for suffix in [".rttm", *SUFFIXES]:
         result.write(tmp_path / f"{stem}{suffix}")
-    assert read_turns(tmp_path) == read_turns(tmp_path / f"{stem}.rttm")
+    assert read_turns(tmp_path) == read_turns(tmp_path / f"{stem}.rttm") and not caplog.text
+    (tmp_path / f"{stem}.rttm").unlink()
+    assert list(read_turns(tmp_path)) == ["call"]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("suffix", SUFFIXES)
-def test_a_mended_copy_is_never_passed_over(tmp_path, suffix, encoding):
-    for result in (RESULT, replace(RESULT, recording="other")):
-        result.write(tmp_path / f"{result.recording}.rttm")
-    MENDED.write(file := tmp_path / f"call{suffix}")
-    file.write_text(file.read_text(), encoding, newline="\r\n")
-    with pytest.raises(DiarkitError, match=f"call{suffix}: .* differ from those in call.rttm"):
-        read_turns(tmp_path)
+def test_rttm_is_read_in_place_of_other_formats_and_one_that_differs_is_named(tmp_path, caplog, suffix, encoding):
+    RESULT.write(tmp_path / "call.rttm")
+    for name in ("call", "other"):
+        replace(MENDED, recording=name).write(file := tmp_path / f"{name}{suffix}")
+        file.write_text(file.read_text(), encoding, newline="\r\n")
+    assert read_turns(tmp_path) == {"call": TURNS}
+    assert f"call{suffix} (and 1 more): differs from the RTTM" in caplog.text
     (tmp_path / "call.rttm").unlink()
-    assert read_turns(tmp_path) == {"call": MENDED.turns, "other": TURNS}
+    assert read_turns(tmp_path) == {"call": MENDED.turns, "other": MENDED.turns}
 
 
-def test_other_files_are_passed_over_and_damaged_turns_are_not(tmp_path):
+def test_other_formats_may_be_mixed_but_must_agree(tmp_path):
+    for name in ("call.json", "call.txt", "other.TextGrid"):
+        RESULT.write(tmp_path / name)
+    assert read_turns(tmp_path) == {"call": TURNS, "other": TURNS}
+    MENDED.write(tmp_path / "call.txt")
+    with pytest.raises(DiarkitError, match=r"call\.txt: its turns differ from those in call\.json"):
+        read_turns(tmp_path)
+    (tmp_path / "call.txt").rename(tmp_path / "third.txt")
+    MENDED.write(tmp_path / "all.csv")
+    with pytest.raises(DiarkitError, match="recording call is also in"):
+        read_turns(tmp_path)
+
+
+def test_other_files_are_passed_over_and_damaged_turns_are_named(tmp_path, caplog):
     RESULT.write(tmp_path / "call.rttm")
     (tmp_path / "call.txt").write_bytes("Zoë said hello.".encode("latin-1"))
     (tmp_path / "call.json").write_text('{"turns": 4, "segments": [{"start": 0, "end": 1, "speaker": "a"}]}')
     (tmp_path / "call.csv").write_text("speaker,age\nAnn,40\n")
-    assert read_turns(tmp_path) == {"call": TURNS}
-    (tmp_path / "call.csv").write_text("My call\nstart,end,speaker\n0,1,Ann\n")
+    assert read_turns(tmp_path) == {"call": TURNS} and not caplog.text
+    for name in ("call.csv", "old/call.csv"):
+        (tmp_path / "old").mkdir(exist_ok=True)
+        (tmp_path / name).write_text("My call\nstart,end,speaker\n0,1,Ann\n")
+    assert diarkit.score(RESULT, tmp_path).der == 0 and "call.csv (and 1 more)" in caplog.text
+    (tmp_path / "call.rttm").unlink()
     with pytest.raises(DiarkitError, match=r"call\.csv:1: the first line"):
         read_turns(tmp_path)
-
-
-@pytest.mark.parametrize("suffix", SUFFIXES)
-def test_a_reference_beside_audio_is_in_any_format_and_outranks_our_result(tmp_path, suffix):
-    (folder := tmp_path / "2024").mkdir()
-    (folder / "call.wav").touch()
-    replace(RESULT, recording="2024/call").write(folder / f"call{suffix}")
-    assert read_labels(tmp_path, is_data_dir=False).turns == {"2024/call": TURNS}
-    (reference := MENDED.renamed({"speaker1": "Ann"})).write(folder / "call.rttm")
-    assert read_labels(tmp_path, is_data_dir=False).turns == {"2024/call": reference.turns}
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

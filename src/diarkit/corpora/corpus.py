@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 
 from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import Source, recording_of, to_id
+from diarkit.corpora.likely_references import has_our_names, likely_references
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import Regions, read_uem
-from diarkit.formats.turn_files import has_our_names, nested_results, read_reference_files, read_turns
+from diarkit.formats.turn_files import is_rttm, nested_results, read_reference_turns, read_turns, warn_of_unread
 from diarkit.formats.turn_folders import namesakes, turn_files_among, visible_files
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.limits import MAX_SPEAKERS
@@ -79,7 +80,7 @@ def read_speech(path: Path, recordings: Collection[str]) -> Speech:
 def label_files(path: Path, is_data_dir: bool, kind: str) -> dict[str | None, list[Path]]:
     """A corpus's `rttm` or `uem` files, by the recording that they lie beside; None for a data directory's own.
 
-    Beside audio, turns in any other format stand for RTTM.
+    Beside audio, files that may hold turns in another format are listed too, after any RTTM.
     """
     if is_data_dir:
         found = [file for name in (f"ref.{kind}", kind) if (file := path / name).is_file()]
@@ -92,13 +93,18 @@ def label_files(path: Path, is_data_dir: bool, kind: str) -> dict[str | None, li
 
 
 def read_labels(path: Path, is_data_dir: bool) -> Labels:
-    labels = Labels()
-    for recording, (file, *others) in label_files(path, is_data_dir, "rttm").items():
-        turns, noscore = read_reference_files([file, *others], file.parent if others else file)
+    labels, beside = Labels(), label_files(path, is_data_dir, "rttm")
+    rttms = {recording: file for recording, (file, *_) in beside.items() if is_rttm(file)}
+    for recording, file in rttms.items():
+        turns, noscore = read_reference_turns(file)
         if recording and turns and all(map(has_our_names, turns.values())):
             log.warning("%s: is taken for the reference, but looks like diarkit's own result", file)
         labels.turns |= _own(turns, recording, file)
         labels.noscore |= _own(noscore, recording, file)
+    if rttms:
+        warn_of_unread((file for files in beside.values() for file in files if not is_rttm(file)), labels.turns)
+    else:
+        labels.turns = likely_references({recording: files for recording, files in beside.items() if recording})
     for recording, (*_, file) in label_files(path, is_data_dir, "uem").items():
         labels.uem |= _own(read_uem(file), recording, file)
     return labels

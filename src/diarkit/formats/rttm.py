@@ -4,7 +4,6 @@ import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from diarkit.audio.folders import id_within
 from diarkit.audio.sources import to_id
@@ -26,18 +25,12 @@ _NO_VALUE = {"<NA>", "NA"}
 _NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*\*?")
 
 
-class Rttm(NamedTuple):
-    turns: dict[str, list[Turn]]
-    noscore: Regions  # what NOSCORE records take out of scoring
-    files: dict[str, Path]  # where each recording is
-
-
 def read_rttm(path: Path, nested: Collection[str] = ()) -> dict[str, list[Turn]]:
     """Read each recording's turns, in order of time, from a file or from a folder's .rttm files.
 
     Subfolders may hold old versions, so their files are read only if their ids, such as `2024/call`, are `nested`.
     """
-    turns, noscore, _ = read_rttm_files(_files_in(path, ".rttm", nested), path)
+    turns, noscore = read_rttm_files(_files_in(path, ".rttm", nested), path)
     warn_of_noscore(path, noscore)
     return turns
 
@@ -47,8 +40,8 @@ def warn_of_noscore(path: Path, noscore: Regions) -> None:
         log.warning("%s: NOSCORE records are ignored here; `diarkit score` applies a reference's", path)
 
 
-def read_rttm_files(files: Iterable[Path], path: Path) -> Rttm:
-    """`path` is the folder of these files, or the only one."""
+def read_rttm_files(files: Iterable[Path], path: Path) -> tuple[dict[str, list[Turn]], Regions]:
+    """The turns, and what NOSCORE records take out of scoring. `path` is the files' folder, or the only file."""
     turns: dict[str, list[Turn]] = {}
     noscore: Regions = {}
     sources = _Sources()
@@ -76,7 +69,7 @@ def read_rttm_files(files: Iterable[Path], path: Path) -> Rttm:
     sources.warn_of_channels(path)
     if has_non_lex:
         log.warning("%s: NON-LEX records are ignored; md-eval would leave their time unscored", path)
-    return Rttm({recording: sorted(found) for recording, found in turns.items()}, noscore, sources.files)
+    return {recording: sorted(found) for recording, found in turns.items()}, noscore
 
 
 def starts_as_rttm(path: Path) -> bool:

@@ -1,9 +1,10 @@
 """Turns from a file in any of our formats, or from a folder of such files."""
 
 import logging
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import filterfalse
 from pathlib import Path
 
 from diarkit.annotation import Annotation
@@ -15,7 +16,7 @@ from diarkit.formats.rttm import Regions, read_rttm_files, recordings_in, starts
 from diarkit.formats.textgrid import read_textgrid
 from diarkit.formats.turn_folders import in_subfolders, namesakes, turn_files_among, visible_files
 from diarkit.formats.turn_tables import annotation_of, read_audacity, read_csv, read_json
-from diarkit.turn import OUR_NAME, Turn
+from diarkit.turn import Turn
 
 _READERS = {".textgrid": read_textgrid, ".json": read_json, ".csv": read_csv, ".txt": read_audacity}
 _WITHOUT_IDS = (".textgrid", ".txt")
@@ -30,12 +31,7 @@ def read_turns(path: Path, nested: Collection[str] = ()) -> dict[str, list[Turn]
 
 def read_reference_turns(path: Path, nested: Collection[str] = ()) -> tuple[dict[str, list[Turn]], Regions]:
     """Read the turns, and the regions that are not scored, which only RTTM can hold."""
-    return read_reference_files(turn_files_in(path, nested), path)
-
-
-def read_reference_files(files: Sequence[Path], origin: Path) -> tuple[dict[str, list[Turn]], Regions]:
-    """The same for chosen files of the folder `origin`."""
-    annotations, noscore = _read(files, origin)
+    annotations, noscore = _read(turn_files_in(path, nested), path)
     return _by_recording(annotations), noscore
 
 
@@ -59,72 +55,83 @@ def nested_results(path: Path) -> set[str]:
     """The ids of the results in a folder's subfolders: files that name no recording but that of their place."""
 
     def named_in(file: Path) -> set[str]:
-        if (suffix := file.suffix.lower()) == ".rttm":
+        if is_rttm(file):
             return recordings_in(file)
-        return set() if suffix in _WITHOUT_IDS else {found.recording for found in _READERS[suffix](file)}
+        if file.suffix.lower() not in _WITHOUT_IDS:
+            with suppress(DiarkitError):  # Damage is reported when the file is read for its turns.
+                return {found.recording for found in _read_other(file, file.parent)}
+        return set()
 
     groups = namesakes(turn_files_among(in_subfolders(path))).values() if path.is_dir() else ()
     return {id_within(path, first) for first, *_ in groups if named_in(first) <= {id_within(path, first)}}
 
 
-def has_our_names(turns: Sequence[Turn]) -> bool:
-    """Whether the speakers are numbered as diarkit numbers them."""
-    return all(re.fullmatch(OUR_NAME, name) for name in {turn.speaker for turn in turns})
-
-
-def _read(files: Sequence[Path], origin: Path) -> tuple[list[Annotation], Regions]:
-    """A recording may be in several formats, if they agree."""
-    others = dict.fromkeys(file for file in files if not _is_rttm(file))
-    rttm = read_rttm_files([file for file in files if file not in others], origin)
-    chosen = {key: (rttm.files[key], annotation_of(key, turns)) for key, turns in rttm.turns.items()}
-    held: dict[Path, set[str]] = {}  # the recordings in the files of each name
-    for recording, file in rttm.files.items():
-        held.setdefault(file.with_suffix(""), set()).add(recording)
-    for file in others:
-        ids = held.setdefault(file.with_suffix(""), set())
-        for found in _read_other(file, origin, set(ids)):
-            ids.add(found.recording)
-            first_file, first = chosen.setdefault(found.recording, (file, found))
-            if first is not found:
-                _require_agreement(first_file, first, file, found)
-    return [annotation for _, annotation in chosen.values()], rttm.noscore
-
-
-def _read_other(file: Path, origin: Path, ids_in_namesakes: set[str]) -> Iterator[Annotation]:
-    """An id that is just the file's name gives way to the one in its namesakes, or else gets its subfolder."""
-    stem = to_id(file.stem)
-    for found in _READERS[file.suffix.lower()](file):
-        if len(ids_in_namesakes) == 1 and found.recording.rpartition("/")[2] == stem:
-            yield replace(found, recording=min(ids_in_namesakes))
-        elif found.recording == stem and file != origin:
-            yield replace(found, recording=id_within(origin, file))
-        else:
-            yield found
-
-
-def _require_agreement(first_file: Path, first: Annotation, file: Path, found: Annotation) -> None:
-    """Nothing tells which of two versions is the mended one, except that nobody mends names into numbers."""
-    if file == first_file:
-        raise DiarkitError(f"{file}: recording {found.recording} is in it twice")
-    if _as_in_any_format(first.turns) == _as_in_any_format(found.turns):
-        return
-    if not _is_rttm(first_file) or has_our_names(first.turns) or not has_our_names(found.turns):
-        raise DiarkitError(
-            f"{file}: its turns of {found.recording} differ from those in {first_file.name}; "
-            "move away the one that is not to be read"
-        )
-    log.warning("%s: looks like diarkit's own result, so %s is read in its place", file, first_file.name)
-
-
-def _as_in_any_format(turns: Sequence[Turn]) -> list[tuple[float, float, str]]:
-    rows = ((round(start, 3), round(end, 3), to_id(name)) for start, end, name, _ in without_self_overlap(turns))
-    return sorted(row for row in rows if row[0] < row[1])
-
-
-def _is_rttm(file: Path) -> bool:
+def is_rttm(file: Path) -> bool:
     """RTTM may go by any name, as in Kaldi's `rttm` or `-o turns.txt --format rttm`."""
     suffix = file.suffix.lower()
     return suffix not in _READERS or not file.is_file() or (suffix != ".textgrid" and starts_as_rttm(file))
+
+
+def warn_of_unread(files: Iterable[Path], rttm_turns: Mapping[str, Sequence[Turn]]) -> None:
+    """Where there is RTTM, only that is read. A file with other turns may be one that someone has mended."""
+
+    def is_a_copy(file: Path) -> bool:
+        with suppress(DiarkitError):
+            return _contents(found.turns for found in _read_other(file, file.parent)) <= known
+        return False
+
+    if files := list(files):
+        known = _contents(rttm_turns.values())
+        if unread := [file for file in files if not is_a_copy(file)]:
+            warn_of_files(unread, "differs from the RTTM files, and only those are read")
+
+
+def warn_of_files(files: Sequence[Path], reason: str) -> None:
+    more = f" (and {len(files) - 1} more)" * (len(files) > 1)
+    log.warning("%s%s: %s. To use it, make it RTTM with `diarkit convert`", files[0], more, reason)
+
+
+def _read(files: Sequence[Path], origin: Path) -> tuple[list[Annotation], Regions]:
+    others = dict.fromkeys(filterfalse(is_rttm, files))
+    if len(others) == len(files):
+        return read_others(files, origin if origin.is_dir() else origin.parent), {}
+    turns, noscore = read_rttm_files([file for file in files if file not in others], origin)
+    warn_of_unread(others, turns)
+    return [annotation_of(recording, own) for recording, own in turns.items()], noscore
+
+
+def read_others(files: Sequence[Path], origin: Path) -> list[Annotation]:
+    """Files of one name must agree, since nothing tells which of them is the mended one."""
+    annotations, places = [], dict[str, Path]()
+    for file, *copies in namesakes(files).values():
+        annotations += (own := _read_other(file, origin))
+        for copy in copies:
+            if _contents(found.turns for found in _read_other(copy, origin)) != _contents(found.turns for found in own):
+                raise DiarkitError(f"{copy}: its turns differ from those in {file.name}; move one of them away")
+        for found in own:
+            if other := places.get(found.recording):
+                place = "in it twice" if other == file else f"also in {other}"
+                raise DiarkitError(f"{file}: recording {found.recording} is {place}")
+            places[found.recording] = file
+    return annotations
+
+
+def _read_other(file: Path, origin: Path) -> list[Annotation]:
+    """An id that is just the file's name gets the file's subfolder."""
+    stem, full = to_id(file.stem), id_within(origin, file)
+    found = _READERS[file.suffix.lower()](file)
+    return [replace(own, recording=full) if own.recording == stem else own for own in found]
+
+
+def _contents(recordings: Iterable[Sequence[Turn]]) -> set[frozenset[tuple[float, float, str]]]:
+    """What every format keeps of each recording's turns. Some keep no id."""
+
+    def rows(turns: Sequence[Turn]) -> frozenset[tuple[float, float, str]]:
+        joined = without_self_overlap(turns)
+        rounded = ((round(start, 3), round(end, 3), to_id(name)) for start, end, name, _ in joined)
+        return frozenset(row for row in rounded if row[0] < row[1])
+
+    return set(filter(None, map(rows, recordings)))
 
 
 def _by_recording(annotations: Sequence[Annotation]) -> dict[str, list[Turn]]:
