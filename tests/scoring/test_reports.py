@@ -137,6 +137,17 @@ def test_a_data_directory_brings_its_uem_and_its_list_of_recordings(score):
     assert json.loads(score("--uem", "other.uem", "--json"))["speaker_time"] == 10
 
 
+def test_a_data_directory_with_rttm_files_is_read_for_those_as_in_the_release(score, caplog):
+    expected = diarkit.score("ref", "new")
+    for folder, name in (("ref", "ref.rttm"), ("new", "result.rttm")):
+        Path(folder, "rttm").rename(Path(folder, name))
+        Path(folder, "wav.scp").write_text("call00 a.wav\n")
+    Path("ref/uem").write_text("call00 1 60 100\n")
+    Path("new/rttm").write_bytes(Path("ref/ref.rttm").read_bytes())
+    assert diarkit.score("ref", "new") == expected
+    assert "uem: is not used" in caplog.text and "rttm: is not read" in caplog.text
+
+
 @pytest.mark.parametrize(("name", "form"), [("t.md", "markdown"), ("t.TEX", "latex"), ("t.csv", "csv")])
 def test_the_suffix_names_the_format_and_python_writes_the_same(score, name, form):
     assert score("-o", name) == ""

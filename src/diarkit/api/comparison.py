@@ -15,6 +15,7 @@ from diarkit.export.reports import Report
 from diarkit.formats.recording_tables import read_recording_table
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
+from diarkit.formats.turn_folders import visible_files
 from diarkit.kaldi.datadir import read_entries
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
 from diarkit.scoring.matching import warn_of
@@ -105,8 +106,10 @@ def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels
         return Labels(as_recordings(given, "reference"))
     path = Path(given)
     if not (rttm := _own_rttm(path)):
+        if wants_uem and (path / "wav.scp").is_file() and (unused := _own_uem(path)):
+            log.warning("%s: is not used, since its folder is read for its .rttm files; give it as --uem", unused)
         return Labels(*read_reference_turns(path, nested))
-    labels, uem = Labels(*read_reference_turns(rttm)), _own_file(path, "uem")
+    labels, uem = Labels(*read_reference_turns(rttm)), _own_uem(path)
     labels.uem = read_uem(uem) if uem and wants_uem else {}
     if (path / "wav.scp").exists():  # As in the recipe, a subset may share the whole corpus's labels.
         listed = {recording for _, recording, _ in read_entries(path / "wav.scp")}
@@ -118,13 +121,16 @@ def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels
 
 
 def _own_rttm(folder: Path) -> Path | None:
-    """That of a data directory or an experiment. Any other folder is read for all its .rttm files."""
-    is_kaldi = (folder / "wav.scp").is_file() or not any(folder.glob("*.rttm"))
-    return _own_file(folder, "rttm") if folder.is_dir() and is_kaldi else None
+    """The `rttm` of a data directory or an experiment. A folder that has .rttm files is read for those instead."""
+    if not (file := folder / "rttm").is_file():
+        return None
+    if others := [other for other in visible_files(folder) if other.suffix.lower() == ".rttm"]:
+        log.warning("%s: is not read, since its folder has %s; to read it, name the file", file, others[0].name)
+    return None if others else file
 
 
-def _own_file(folder: Path, suffix: str) -> Path | None:
-    return next(iter(label_files(folder, True, suffix).get(None, ())), None)
+def _own_uem(folder: Path) -> Path | None:
+    return next(iter(label_files(folder, True, "uem").get(None, ())), None)
 
 
 def _name_bare_turns(sides: list[Turns]) -> None:
