@@ -6,14 +6,14 @@
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
 
-inputs wav.scp reco2num_frames segments overlap labels speaker_voices.scp turns.scp
+inputs ../rttm wav.scp reco2num_frames segments overlap labels speaker_voices.scp turns.scp
 inputs xvectors.scp counts.scp rho.scp reco2embedder
 outputs rttm segments utt2spk spk2utt spk2name json csv textgrid audacity html
 uses speakers
 
 # One job, in order of id, since who is new depends on who came before.
 begin_stage --answer
-diarkit stage speakers "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" \
+diarkit stage speakers "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" --rttm "$rttm" \
   --segments "$segments" --overlap "$overlap" --labels "$labels" --speaker-voices "$speaker_voices" --turns "$turns" \
   --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" --home "$dir" "$result"
 end_stage

@@ -124,3 +124,15 @@ def test_the_recipe_gives_the_commands_turns_and_kaldi_tables():
     assert (stage / "spk2name").read_text(encoding="utf-8") == "John John\nZoë_Lee Zoë Lee\nperson3 person3\n"
     owners = [line.split()[1] for line in (stage / "utt2spk").read_text(encoding="utf-8").splitlines()]
     assert owners == sorted(line.split()[7] for line in expected.splitlines())
+
+
+def test_the_recipe_names_a_mended_rttm():
+    options = ("--audio", "calls/a.wav", "--voices", "voices", "--num-speakers", 2, "--exp", "exp", "--nj", 1)
+    recipe(*options)
+    Path("exp/rttm").write_text(
+        "SPEAKER a 1 0.5 1 <NA> <NA> speaker2 <NA> <NA>\n"
+        + Path("exp/rttm").read_text().splitlines()[-1].replace("speaker2", "speaker1")
+    )
+    recipe(*options, "--stage", 8)
+    first, last = read_rttm(Path("exp/10_speakers/rttm"))["a"]
+    assert (first[:3], last.speaker) == ((0.5, 1.5, "speaker2"), "John")

@@ -16,11 +16,15 @@ from diarkit.commands.programs.product_files import files_of, option_for
 from diarkit.commands.programs.reading import Reader
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import save_text
+from diarkit.formats.turn_files import read_turns
 from diarkit.kaldi.datadir import format_table, speaker_tables, utterance_prefixes
+from diarkit.scoring import Protocol
+from diarkit.scoring.recording import Alignment
 from diarkit.speakers.names import is_local
 from diarkit.speakers.naming import Naming
 from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
+from diarkit.turn import Turn
 
 PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns")
 FILES = [name for product in PRODUCTS for name in files_of(product)]
@@ -31,6 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_naming_options(parser)
     result_files.add_arguments(parser)
     parser.add_argument("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
+    parser.add_argument("--rttm", type=Path, help="these turns, perhaps mended, in place of those of --turns")
     for name in FILES:
         parser.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
 
@@ -42,16 +47,26 @@ def run(arguments: argparse.Namespace) -> None:
     for name in {"turns.scp", "reco2num_frames"} - files.keys():
         raise DiarkitError(f"the speakers cannot be named without {option_for(name)}")
     reader, naming = Reader(files, PRODUCTS, diarizer.model), Naming(diarizer, arguments.voices, arguments.index_file)
-    results = []
+    results, mended = [], read_turns(arguments.rttm) if arguments.rttm else None
     for recording in reader.recordings():
         products = reader.products(recording)
         if "turns" in products:
             with one_thread():
                 voices = speaker_voices(products, diarizer.settings, diarizer.model)
-            results.append(replace(naming.name(result_of(recording, products, voices)), voices={}))
+            result = result_of(recording, products, voices)
+            result = result if mended is None else _with_turns(result, mended.get(recording, []))
+            results.append(replace(naming.name(result), voices={}))
             result_files.save_formats(results[-1], arguments)
     for name, text in _tables(results).items():
         save_text(arguments.output / name, text)
+
+
+def _with_turns(found: Result, turns: list[Turn]) -> Result:
+    """A user may have swapped or merged names, so each speaker gets the voice of the found one at the same times."""
+    if (mended := Result(found.recording, found.duration, turns, audio=found.audio)).format() == found.format():
+        return found
+    partners = Alignment(turns, found.turns, None, Protocol()).best_partners()
+    return replace(mended, voices={name: found.voices[own] for name, own in partners.items() if own in found.voices})
 
 
 def _tables(results: list[Result]) -> dict[str, str]:
