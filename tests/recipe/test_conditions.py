@@ -38,6 +38,13 @@ def test_each_condition_is_stated_and_kept_once():
     assert ders[1] > ders[0] > ders[2] == 0
 
 
+def test_rows_that_were_scored_against_different_references_are_flagged():
+    for name, end, collar in (("first", 10, 0), ("same", 10, 0), ("collared", 10, 1), ("mended", 12, 0)):
+        diarkit.evaluate([(0, end, "Ann")], [(0, 9, name)], collar=collar).write(f"{name}/scores.json")
+    assert "do not all" not in tabulated("first", "same", "collared")[0]["note"]
+    assert "do not all have the same reference" in tabulated("first", "mended")[0]["note"]
+
+
 def test_what_holds_no_scores_is_refused():
     Path("exp").mkdir()
     assert "exp: holds no scores" in refusal("tabulate", "exp")

@@ -39,15 +39,21 @@ def _table(folders: Sequence[Path]) -> Table:
     rows = [row for folder in dict.fromkeys(folders) for row in _rows(folder)]
     shared = [phrase for phrase in rows[0].phrases if all(phrase in row.phrases for row in rows)]
     notes = [f"In every row: {'; '.join(shared)}"] * bool(shared)
-    notes += ["The rows do not all score the same recordings"] * any(
-        row.evaluation.recordings.keys() != rows[0].evaluation.recordings.keys() for row in rows
-    )
-    notes += filter(None, [describe_intervals([row.evaluation.unit_count() for row in rows])])
+    notes += filter(None, [_unlike_data(rows), describe_intervals([row.evaluation.unit_count() for row in rows])])
     cells = [
         [name, "; ".join(phrase for phrase in own if phrase not in shared), *pooled_cells(evaluation)]
         for name, own, evaluation in rows
     ]
     return Table([Column("experiment"), Column("condition"), *POOLED_COLUMNS], cells, ". ".join(notes))
+
+
+def _unlike_data(rows: Sequence[Row]) -> str:
+    """Under one protocol, only the reference and the UEM decide how much speech is scored."""
+    scored = [(own.protocol, own.recordings) for *_, own in rows]
+    if len({frozenset(scores) for _, scores in scored}) > 1:
+        return "The rows do not all score the same recordings"
+    times = {(rules, tuple(round(scores[key].speaker_time, 2) for key in sorted(scores))) for rules, scores in scored}
+    return "The rows do not all have the same reference and UEM" * (len(times) > len(dict(scored)))
 
 
 def _rows(folder: Path) -> Iterator[Row]:
