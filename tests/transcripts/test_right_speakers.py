@@ -60,6 +60,12 @@ def test_a_change_just_before_a_sentences_end_moves_to_the_end(assign, first, la
     assert speakers(segment["words"]) == ["Ann"] * (18 - first) + [expected] * (last - 17)
 
 
+@pytest.mark.parametrize("mark", ["--", "\u2014", "..."])
+def test_a_short_answer_after_a_broken_off_sentence_is_the_other_speakers(assign, mark):
+    transcript = one_segment((4, 4.3, " I"), (4.3, 4.7, " never"), (4.7, 5.1, f" said{mark}"), (5.5, 5.9, " Liar!"))
+    assert assign(transcript, format="txt").endswith("Bo: Liar!\n")
+
+
 def test_a_null_end_lasts_as_long_as_its_text(assign):
     transcript = chunks((0, 4.8, " Tell me."), (4.8, None, " It began on a wet day in March."))
     output = json.loads(assign(transcript))["chunks"]

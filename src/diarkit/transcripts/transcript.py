@@ -7,6 +7,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964]\W*$")
+BROKEN_OFF = re.compile(r"(--|\u2014)\W*$")  # as in "I was going to--"
 LONGEST_PAUSE = 0.5  # seconds, between the words of one phrase
 LONGEST_SKIP = 20  # characters of a segment's text that its words may leave out at a time
 
@@ -78,10 +79,14 @@ class Transcript:
 
 
 def phrases(words: Sequence[Word]) -> list[list[Word]]:
-    """Cut after each sentence and at each pause."""
+    """Cut after each sentence, whether it is finished or broken off, and at each pause."""
     found = [[word] for word in words[:1]]
     for before, word in pairwise(words):
-        if SENTENCE_END.search(before.text) or word.start - before.end > LONGEST_PAUSE:
+        if (
+            SENTENCE_END.search(before.text)
+            or BROKEN_OFF.search(before.text)
+            or word.start - before.end > LONGEST_PAUSE
+        ):
             found.append([])
         found[-1].append(word)
     return found
