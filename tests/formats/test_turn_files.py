@@ -75,7 +75,7 @@ def test_other_files_are_passed_over_and_damaged_turns_are_named(tmp_path, caplo
     for name in ("call.csv", "old/call.csv"):
         (tmp_path / "old").mkdir(exist_ok=True)
         (tmp_path / name).write_text("My call\nstart,end,speaker\n0,1,Ann\n")
-    assert diarkit.score(RESULT, tmp_path).der == 0 and "call.csv (and 1 more)" in caplog.text
+    assert diarkit.score(RESULT, tmp_path).der == 0 and "call.csv: differs" in caplog.text and "left out" in caplog.text
     (tmp_path / "call.rttm").unlink()
     with pytest.raises(DiarkitError, match=r"call\.csv:1: the first line"):
         read_turns(tmp_path)

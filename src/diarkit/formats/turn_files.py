@@ -54,16 +54,19 @@ def turn_files_in(path: Path, nested: Collection[str] = ()) -> list[Path]:
 def nested_results(path: Path) -> set[str]:
     """The ids of the results in a folder's subfolders: files that name no recording but that of their place."""
 
-    def named_in(file: Path) -> set[str]:
-        if is_rttm(file):
-            return recordings_in(file)
-        if file.suffix.lower() not in _WITHOUT_IDS:
-            with suppress(DiarkitError):  # Damage is reported when the file is read for its turns.
-                return {found.recording for found in _read_other(file, file.parent)}
-        return set()
+    def is_result(files: Sequence[Path]) -> bool:
+        first = files[0]
+        try:
+            if is_rttm(first):
+                return recordings_in(first) <= {id_within(path, first)}
+            named = {found.recording for found in read_others(files, first.parent)}
+            return first.suffix.lower() in _WITHOUT_IDS or named <= {id_within(path, first)}
+        except DiarkitError as error:  # Nobody asked for this subfolder, so it must not stop the work.
+            log.warning("%s (it is left out)", error)
+            return False
 
     groups = namesakes(turn_files_among(in_subfolders(path))).values() if path.is_dir() else ()
-    return {id_within(path, first) for first, *_ in groups if named_in(first) <= {id_within(path, first)}}
+    return {id_within(path, files[0]) for files in groups if is_result(files)}
 
 
 def is_rttm(file: Path) -> bool:
@@ -92,12 +95,16 @@ def warn_of_files(files: Sequence[Path], reason: str) -> None:
 
 
 def _read(files: Sequence[Path], origin: Path) -> tuple[list[Annotation], Regions]:
-    others = dict.fromkeys(filterfalse(is_rttm, files))
-    if len(others) == len(files):
-        return read_others(files, origin if origin.is_dir() else origin.parent), {}
-    turns, noscore = read_rttm_files([file for file in files if file not in others], origin)
-    warn_of_unread(others, turns)
-    return [annotation_of(recording, own) for recording, own in turns.items()], noscore
+    """Each folder is read for its RTTM files, or else for the other formats."""
+    rttms, root = dict.fromkeys(filter(is_rttm, files)), origin if origin.is_dir() else origin.parent
+    turns, noscore = read_rttm_files(rttms, origin)
+    taken = {file.parent for file in rttms}
+    is_read = {
+        file: file.parent not in taken and id_within(root, file) not in turns for file in files if file not in rttms
+    }
+    warn_of_unread(filterfalse(is_read.get, is_read), turns)
+    others = read_others(list(filter(is_read.get, is_read)), root)
+    return [*(annotation_of(recording, own) for recording, own in turns.items()), *others], noscore
 
 
 def read_others(files: Sequence[Path], origin: Path) -> list[Annotation]:
