@@ -49,11 +49,12 @@ class Decoder:
     def _converted(self, frames: Iterator[av.AudioFrame]) -> Iterator[Array]:
         first = next(frames)
         channels, wanted = first.layout.nb_channels, self.track.channels
-        converter = av.AudioResampler("flt", first.layout, self.sample_rate)
+        is_planar = channels <= 2  # Most codecs decode so, and it mixes faster. PyAV 14 miscounts eight planes.
+        converter = av.AudioResampler("fltp" if is_planar else "flt", first.layout, self.sample_rate)
         mixer = Mixer(self.sample_rate, centre_of(first.layout))
         for gathered in chain(_gathered(chain([first], frames)), [None]):
             for piece in converter.resample(gathered):
-                block = piece.to_ndarray().reshape(-1, channels)
+                block = piece.to_ndarray().T if is_planar else piece.to_ndarray().reshape(-1, channels)
                 yield block if channels == wanted else np.repeat(mixer(block)[:, None], wanted, axis=1)
 
     def _frames_and_gaps(self) -> Iterator[av.AudioFrame | float]:
