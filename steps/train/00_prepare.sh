@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Training stage 0: start a training from a data directory whose utt2spk names true speakers.
+# Training stage 0: start a training from speech whose speakers are known, by utt2spk or by RTTM labels.
 #
-# usage: steps/train/00_prepare.sh --train DATA_DIR [--noise DIR] [--rooms DIR] [--conversations DIR]
+# usage: steps/train/00_prepare.sh --train CORPUS [--noise DIR] [--rooms DIR] [--conversations DIR]
 #          [--config C] [--set KEY=VALUE]... EXP
 
 # shellcheck source=utils/step.sh
@@ -11,5 +11,5 @@ outputs wav.scp segments utt2spk spk2utt reco2dur noise.scp
 uses prepare
 
 begin_stage
-diarkit train-stage prepare --noise="$noise" "$train" "$result"
+diarkit train-stage prepare --config "$config" --noise="$noise" "$train" "$result"
 end_stage

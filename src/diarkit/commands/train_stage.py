@@ -39,7 +39,7 @@ PROGRAMS: dict[str, Callable[..., None]] = {
 }
 
 FILES = {
-    "data": "a data directory",
+    "data": "a data directory; `prepare` also takes a folder of audio with RTTM files",
     "noise": "a folder or data directory of noise and music",
     "rooms": "a folder or data directory of measured room responses",
     "conversations": "a folder or data directory of real talk, which pretrained.segmentation labels",

@@ -13,6 +13,8 @@ Values = dict[str, Any]
 
 SCORING: dict[str, Kind] = {"scoring.collar": SECONDS, "scoring.skip_overlap": SWITCH}
 TRAINING: dict[str, Kind] = {
+    "train_data.shared_names": SWITCH,
+    "train_data.speaker_per_recording": SWITCH,
     "train_ivector.enabled": SWITCH,
     "train_ivector.gaussians": Number(2, 4096, whole=True),
     "train_ivector.factors": Number(2, 600, whole=True),

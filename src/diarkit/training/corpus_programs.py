@@ -8,7 +8,8 @@ from diarkit.arrays import Array
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import Source, to_id
 from diarkit.config.settings import Settings
-from diarkit.corpora.fixed_copy import format_durations, read_anchored, sources_in
+from diarkit.corpora.fixed_copy import format_durations, sources_in
+from diarkit.corpora.speaker_data import read_speakers
 from diarkit.errors import AudioError, DiarkitError
 from diarkit.files.text import read_text, write_text
 from diarkit.kaldi.datadir import format_table, parse_source, read_data_dir, read_table, write_data_dir
@@ -24,13 +25,9 @@ NOISE = "noise: "  # It tells noise from a recording of the same id.
 log = logging.getLogger(__name__)
 
 
-def prepare(data: Path, output: Path, *, noise: Path | None = None) -> None:
-    """Check a data directory whose utt2spk names true speakers. Writes a copy with reco2dur, and noise.scp."""
-    corpus = read_anchored(data)
-    if unlabelled := corpus.unlabelled():
-        raise DiarkitError(f"{data / 'utt2spk'}: gives no speaker for '{unlabelled[0]}'")
-    if absent := sorted({segment.recording for segment in corpus.utterances().values()} - corpus.sources.keys()):
-        raise DiarkitError(f"{data / 'wav.scp'}: lacks '{absent[0]}', which segments names")
+def prepare(data: Path, output: Path, *, settings: Settings, noise: Path | None = None) -> None:
+    """Find each speaker's speech, from utt2spk or RTTM labels. Writes a data directory with reco2dur, and noise.scp."""
+    corpus = read_speakers(data, settings)
     noises = sources_in(noise.absolute()) if noise else {}
     write_data_dir(output, corpus)
     write_text(output / "reco2dur", format_durations(corpus.sources, data / "reco2dur"))

@@ -64,8 +64,7 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     request = experiment.request
     path, is_data_dir = Path(str(request.data or request.audio)), request.data is not None
     sources = read_corpus(path, is_data_dir, experiment.folder, quiet=True).sources
-    files = [file for kind in ("rttm", "uem") for own in label_files(path, is_data_dir, kind).values() for file in own]
-    files += [path / name for name in DATA_TABLES if is_data_dir]
+    files = _label_files(path, is_data_dir) + [path / name for name in DATA_TABLES if is_data_dir]
     if request.speech:
         files += turn_files_in(Path(request.speech), sources)
     return {
@@ -75,11 +74,23 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     }
 
 
+def _label_files(path: Path, is_data_dir: bool) -> list[Path]:
+    return [file for kind in ("rttm", "uem") for own in label_files(path, is_data_dir, kind).values() for file in own]
+
+
 def _training_data(request: Request) -> dict[str, Any]:
     if request.values["train_network.enabled"] and not find_spec("torch"):
         raise DiarkitError("the network needs torch: install the `train` extra, or --set train_network.enabled=false")
-    tables = file_keys(Path(str(request.train), name) for name in ("wav.scp", "segments", "utt2spk"))
-    return {**tables, "noise": _audio_key(request.noise)}
+    path = Path(str(request.train))
+    is_data_dir = (path / "wav.scp").exists()
+    tables = [path / name for name in ("wav.scp", "segments", "utt2spk") if is_data_dir]
+    depends: dict[str, Any] = {
+        **file_keys(tables + _label_files(path, is_data_dir)),
+        "noise": _audio_key(request.noise),
+    }
+    if not is_data_dir:
+        depends["the recordings"] = _audio_key(request.train)
+    return depends | {name: True for name, is_on in request.values.items() if name.startswith("train_data.") and is_on}
 
 
 def _detector_data(request: Request) -> dict[str, Any]:
