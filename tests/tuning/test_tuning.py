@@ -49,3 +49,28 @@ def test_tuning_goes_on_past_an_unreadable_recording(tmp_path, demo):
     (tmp_path / "a.wav").write_text("not audio")
     assert "a.wav: not audio" in refusal("tune", ".", "--config", "bic", "-o", "tuned.yaml")
     assert load_settings("tuned.yaml") == load_settings("bic")
+
+
+def test_tuning_fits_a_scorer_to_another_tools_embeddings(tmp_path, demo, rng):
+    """One voice is heard, so only the vectors can tell the two people apart."""
+    segments, vectors = [], []
+    for name in "abc":
+        soundfile.write(f"{name}.wav", np.tile(demo[16000:48000], 20), 16000)
+        turns = [Turn(start, start + 10, "xy"[start // 10 % 2]) for start in range(0, 40, 10)]
+        (tmp_path / f"{name}.rttm").write_text(format_rttm(name, turns))
+        voices = rng.normal(size=(2, 16))
+        for second in range(40):
+            segments.append(f"{name}{second} {name} {second} {second + 1}\n")
+            vector = voices[second // 10 % 2] + rng.normal(0, 0.3, 16)
+            vectors.append(f"{name}{second} [ {' '.join(map(str, vector))} ]\n")
+    (tmp_path / "segments").write_text("".join(segments))
+    (tmp_path / "vectors.ark").write_text("".join(vectors))
+    options = ("tune", ".", "-o", "tuned.yaml", "--xvectors", "vectors.ark")
+    table = command(*options, "--segments", "segments", "--set", "plda.scorer=unknown bias=30 distance=-1").stdout
+    before, after, _ = map(float, table.splitlines()[-1].split()[:3])
+    assert before > 40 and after < 5
+    assert load_settings("tuned.yaml")["plda.scorer"].startswith("unknown bias=")
+
+    assert "go together" in refusal(*options)
+    (tmp_path / "segments").write_text("".join(segments[40:]))
+    assert "has no segments for 'a'" in refusal(*options, "--segments", "segments")

@@ -10,6 +10,7 @@ import argparse
 from pathlib import Path
 
 from diarkit.commands.options import add_system_options, assignments, settings_from
+from diarkit.commands.programs.reading import Reader
 from diarkit.config.settings import format_settings
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
@@ -19,31 +20,38 @@ from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
 from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
-from diarkit.tuning.bench import Bench
-from diarkit.tuning.search import FOLDS, tune
+from diarkit.tuning.bench import FOLDS, TOO_FEW, Bench
+from diarkit.tuning.search import tune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpora", nargs="+", type=Path, metavar="DATA_DIR", help="labelled corpora; each counts alike")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the config to write")
     add_system_options(parser)
+    outside = parser.add_argument_group("another tool's embeddings", "They take the place of stages 3 and 5.")
+    outside.add_argument("--segments", type=Path, metavar="FILE", help="a Kaldi `segments` file, for all corpora")
+    outside.add_argument("--xvectors", type=Path, metavar="FILE", help="a .scp or .ark with a vector for each segment")
 
 
 def run(arguments: argparse.Namespace) -> None:
     start = settings_from(arguments)
     if arguments.output.is_dir():
         raise DiarkitError(f"{arguments.output}: is a folder; -o names the file to write")
+    if bool(arguments.segments) != bool(arguments.xvectors):
+        raise DiarkitError("--segments and --xvectors go together")
     bench = Bench([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))
     with one_thread():
+        if arguments.xvectors:
+            bench = _with_embeddings(bench, arguments.segments, arguments.xvectors)
         failures = bench.drop_unreadable(start)
-    if len(bench.cases) < 2:
-        raise_failures([*failures, f"{arguments.corpora[0]}: cross-validation needs at least two labelled recordings"])
-    with one_thread():
+        if len(bench.cases) < 2:
+            raise_failures([*failures, f"{arguments.corpora[0]}: {TOO_FEW}"])
         tuned = tune(bench, start)
 
     # A speaker count or a channel describes these recordings, and must not bind those to come.
     fitted = tuned.settings.differences(start)
-    changed = load_settings(arguments.config, assignments(arguments) | fitted).differences(load_settings())
+    whole = load_settings(arguments.config, assignments(arguments) | fitted, arguments.model)
+    changed = whole.differences(load_settings(model=arguments.model))
     save_text(
         arguments.output,
         "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_settings(changed),
@@ -56,3 +64,10 @@ def run(arguments: argparse.Namespace) -> None:
     for path, *ders in zip(arguments.corpora, *tuned[1:], strict=True):
         print(*(f"{der:7.2f}" for der in ders), f" {path}")
     raise_failures(failures)
+
+
+def _with_embeddings(bench: Bench, segments: Path, vectors: Path) -> Bench:
+    reader = Reader({"segments": segments, "xvectors.scp": vectors}, ["segments", "embeddings"], bench.model)
+    if absent := sorted({case.recording for case in bench.cases if case.turns} - set(reader.recordings())):
+        raise DiarkitError(f"{segments}: has no segments for '{absent[0]}'")
+    return bench.having(case.knowing(reader.products(case.recording)) for case in bench.cases)

@@ -1,5 +1,6 @@
 """The models of one system, each loaded when a method first asks for it."""
 
+from copy import copy
 from pathlib import Path
 from typing import Protocol, Self, TypeVar, cast
 
@@ -7,6 +8,8 @@ from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
 
 SHIPPED_MODEL = Path(__file__).parent / "shipped"
+SCORERS, SETTINGS = "scorers.json", "settings"
+CONTENTS = ("ivector", "network", SCORERS, SETTINGS)  # A model's folder holds any of these.
 
 
 class Part(Protocol):
@@ -27,16 +30,28 @@ class Model:
     """`model[NetworkPart]` is that part from `folder` or, if it lacks one, from the shipped model."""
 
     def __init__(self, folder: Path | None, settings: Settings) -> None:
-        names = sorted(f"{part.name}/" for part in SHIPPED_MODEL.glob("*/"))
-        if folder is not None and not any((folder / name).is_dir() for name in names):
-            raise DiarkitError(f"{folder}: not a model, which is a folder that holds {' or '.join(names)}")
+        if folder is not None and not any((folder / name).exists() for name in CONTENTS):
+            raise DiarkitError(f"{folder}: not a model, which is a folder that holds one of: {', '.join(CONTENTS)}")
         self.folder, self.settings = folder, settings
         self._loaded: dict[type[Part], Part] = {}
+        self.replaced_parts: frozenset[type[Part]] = frozenset()
 
     def __getitem__(self, part: type[Loaded]) -> Loaded:
         if part not in self._loaded:
             self._loaded[part] = part.load(self)
         return cast(Loaded, self._loaded[part])
 
+    def replaced(self, *parts: Part) -> Self:
+        """A copy with these parts in place of its own. They exist only in memory."""
+        changed = copy(self)
+        changed._loaded = self._loaded | {type(part): part for part in parts}
+        changed.replaced_parts = self.replaced_parts | set(map(type, parts))
+        return changed
+
     def folder_of(self, name: str) -> Path:
         return self.folder / name if self.folder and (self.folder / name).is_dir() else SHIPPED_MODEL / name
+
+
+def settings_file(folder: Path, config: Path) -> Path:
+    """Where an adapted model keeps the settings that were fitted with it, under this preset or file."""
+    return folder / SETTINGS / f"{config.stem}.yaml"

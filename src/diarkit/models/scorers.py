@@ -1,17 +1,17 @@
-"""The scorer's weights for each embedding model. They are data, which `diarkit tune` fits."""
+"""The scorer's weights for each embedding model. They are data, which `diarkit tune` and `adapt` fit."""
 
 import json
 import logging
 import math
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 from diarkit.algorithms.scorer import TERMS, Scorer
 from diarkit.errors import DiarkitError
-from diarkit.files.text import read_text
-from diarkit.models.model import SHIPPED_MODEL, Model
+from diarkit.files.text import read_text, write_text
+from diarkit.models.model import SCORERS, SHIPPED_MODEL, Model
 
-FILE = SHIPPED_MODEL / "scorers.json"
 SETTING, THE_MODELS_OWN = "plda.scorer", "model"
 
 log = logging.getLogger(__name__)
@@ -27,10 +27,22 @@ def parse_scorer(text: str) -> tuple[str, Scorer]:
         weights = {name: float(weight) for name, weight in (pair.split("=") for pair in pairs)}
     except ValueError:
         weights = {}
-    if not weights or not weights.keys() <= TERMS.keys() or not math.isfinite(sum(weights.values())):
+    if not _are_weights(weights):
         terms = ", ".join(TERMS)
         raise DiarkitError(f"{SETTING} must be '{THE_MODELS_OWN}', or a model's identity and TERM=WEIGHT for: {terms}")
     return identity, Scorer(weights)
+
+
+def _are_weights(weights: dict[str, float]) -> bool:
+    return bool(weights) and weights.keys() <= TERMS.keys() and math.isfinite(sum(weights.values()))
+
+
+def _read_scorers(path: Path) -> dict[str, dict[str, float]]:
+    with suppress(ValueError, TypeError, AttributeError):
+        by_identity = json.loads(read_text(path))
+        if all(map(_are_weights, by_identity.values())):
+            return by_identity
+    raise DiarkitError(f"{path}: damaged, or not the weights of scorers")
 
 
 class ScorerSetting:
@@ -46,11 +58,21 @@ class Scorers:
 
     @classmethod
     def files(cls, model: Model) -> list[Path]:
-        return [FILE]
+        own = [model.folder / SCORERS] if model.folder else []
+        return [SHIPPED_MODEL / SCORERS, *filter(Path.exists, own)]
 
     @classmethod
     def load(cls, model: Model) -> Self:
-        return cls(json.loads(read_text(FILE)))
+        return cls({name: each for file in cls.files(model) for name, each in _read_scorers(file).items()})
+
+    def save(self, folder: Path) -> None:
+        """Only what the shipped file lacks, so that a later release can still improve the rest."""
+        shipped = _read_scorers(SHIPPED_MODEL / SCORERS)
+        if own := {name: weights for name, weights in self.by_identity.items() if weights != shipped.get(name)}:
+            write_text(folder / SCORERS, json.dumps(own, indent=1) + "\n")
+
+    def including(self, identity: str, scorer: Scorer) -> Self:
+        return type(self)(self.by_identity | {identity: dict(scorer.weights)})
 
     def for_model(self, identity: str, setting: str = THE_MODELS_OWN) -> Scorer:
         if setting != THE_MODELS_OWN:

@@ -25,11 +25,15 @@ def part_files(folder: Path) -> list[Path]:
     return [folder / "arrays.npz", folder / "model.json"]
 
 
-def save_part(folder: Path, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> None:
-    arrays = {
+def as_stored(arrays: Mapping[str, Array]) -> dict[str, Array]:
+    return {
         name: np.asarray(array, np.float16 if name.endswith(HALF_PRECISION) else np.float32)
         for name, array in arrays.items()
     }
+
+
+def save_part(folder: Path, arrays: Mapping[str, Array], description: Mapping[str, Any]) -> None:
+    arrays = as_stored(arrays)
     description = {"format": FORMAT_VERSION, **description, "shapes": _shapes(arrays)}
     write_text(folder / "model.json", json.dumps(description, indent=1) + "\n")
     write_arrays(folder / "arrays.npz", arrays)

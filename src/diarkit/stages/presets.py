@@ -1,4 +1,4 @@
-"""Settings from the defaults, a preset or YAML file, and overrides, each checked against its declaration."""
+"""Settings from the defaults, a preset or YAML file, an adapted model and overrides. Each is checked."""
 
 import logging
 import os
@@ -12,6 +12,7 @@ from diarkit.config.settings import SCORING, TRAINING, Settings, Values
 from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings
 from diarkit.errors import DiarkitError
 from diarkit.limits import MAX_SPEAKERS
+from diarkit.models.model import settings_file
 from diarkit.stages.pipeline import declared_settings
 
 PRESETS = DEFAULTS.parent
@@ -25,9 +26,11 @@ log = logging.getLogger(__name__)
 
 
 def load_settings(
-    config: str | os.PathLike[str] | Settings = "default", overrides: Mapping[str, object] | None = None
+    config: str | os.PathLike[str] | Settings = "default",
+    overrides: Mapping[str, object] | None = None,
+    model: Path | None = None,
 ) -> Settings:
-    values = dict(config) if isinstance(config, Settings) else _read_config(find_config(config))
+    values = dict(config) if isinstance(config, Settings) else _with_models_own(find_config(config), model)
     if values.keys() != KINDS.keys():
         values = _defaults() | values
     changes = {key: parse_value(key, value) for key, value in (overrides or {}).items() if _is_current(key)}
@@ -66,6 +69,10 @@ def find_config(config: str | os.PathLike[str]) -> Path:
     return Path(config)
 
 
+def fitted_settings(model: Path | None, config: Path) -> Values:
+    return _read_config(file) if model and (file := settings_file(model, config)).is_file() else {}
+
+
 def parse_value(key: str, value: object) -> Any:
     if key not in KINDS:
         raise DiarkitError(f"unknown setting '{key}'; the nearest is '{nearest(str(key), KINDS)}'")
@@ -82,6 +89,12 @@ def _is_current(key: str) -> bool:
 @cache
 def _defaults() -> Values:
     return _read_config(DEFAULTS)
+
+
+def _with_models_own(config: Path, model: Path | None) -> Values:
+    """What a model was adapted with goes over the config of that name. A user's file changes the default preset."""
+    inherited = {} if config.parent == PRESETS else fitted_settings(model, DEFAULTS)
+    return inherited | _read_config(config) | fitted_settings(model, config)
 
 
 def _read_config(path: Path) -> Values:

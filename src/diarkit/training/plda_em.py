@@ -1,6 +1,6 @@
 """EM for Gaussian PLDA with a speaker subspace V and a full residual covariance."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -22,6 +22,14 @@ class SpeakerSums:
     @classmethod
     def empty(cls, speakers: int, dimension: int) -> Self:
         return cls(np.zeros(speakers), np.zeros((speakers, dimension)), np.zeros((dimension, dimension)))
+
+    @classmethod
+    def of(cls, speakers: Sequence[Array]) -> Self:
+        """From each speaker's vectors."""
+        total = cls.empty(len(speakers), speakers[0].shape[1])
+        for index, vectors in enumerate(speakers):
+            total.add(vectors, np.full(len(vectors), index))
+        return total
 
     def add(self, vectors: Array, speakers: Array) -> None:
         np.add.at(self.counts, speakers, 1)
@@ -55,7 +63,7 @@ def improve_plda(data: SpeakerSums, factors: int) -> Iterator[tuple[Plda, float]
         means = uncertainty * rho
         noise = np.linalg.slogdet(2 * np.pi * residual)[1] + np.trace(np.linalg.solve(residual, covariance))
         likelihood = 0.5 * ((means * rho + np.log(uncertainty)).sum() / total - noise)
-        yield _diagonalised(mean, loadings, residual), float(likelihood)
+        yield diagonalised(mean, loadings @ loadings.T, residual, loadings.shape[1]), float(likelihood)
 
         correlation = sums.T @ means
         moments = np.diag((counts * uncertainty).sum(axis=0)) + means.T @ (counts * means)
@@ -65,7 +73,7 @@ def improve_plda(data: SpeakerSums, factors: int) -> Iterator[tuple[Plda, float]
         loadings = loadings @ np.linalg.cholesky(prior)
 
 
-def _diagonalised(mean: Array, loadings: Array, residual: Array) -> Plda:
-    psi, axes = scipy.linalg.eigh(loadings @ loadings.T, residual)
-    kept = slice(loadings.shape[1])
-    return Plda(mean, axes.T[::-1][kept], psi[::-1][kept].clip(0))
+def diagonalised(mean: Array, between: Array, within: Array, factors: int | None = None) -> Plda:
+    """The PLDA with these covariances, in the `factors` directions in which speakers differ most."""
+    psi, axes = scipy.linalg.eigh(between, within)
+    return Plda(mean, axes.T[::-1][:factors], psi[::-1][:factors].clip(0))

@@ -10,6 +10,7 @@ from diarkit.algorithms.logistic import logistic_regression
 from diarkit.algorithms.scorer import ENOUGH, Scorer
 from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters
 from diarkit.arrays import FRAME_RATE, Array
+from diarkit.corpora.conversations import speech_of_each
 from diarkit.stages.method import Products
 from diarkit.stages.weights import sum_by_label
 from diarkit.turn import Turn
@@ -25,17 +26,11 @@ class Example(NamedTuple):
 
 
 def example_of(products: Products, description: Description, reference: Sequence[Turn]) -> Example:
-    def frames_of(person: str) -> Array:
-        turns = np.array([turn[:2] for turn in reference if turn.speaker == person])
-        return spans.covered(products["segments"], spans.bridge(np.round(turns * FRAME_RATE)))
-
-    people = sorted({turn.speaker for turn in reference})
-    return Example(
-        description, sum_by_label(np.column_stack(list(map(frames_of, people))), products["labels"]) / FRAME_RATE
-    )
+    frames = np.column_stack([spans.covered(products["segments"], own) for own in speech_of_each(reference).values()])
+    return Example(description, sum_by_label(frames, products["labels"]) / FRAME_RATE)
 
 
-def fit_scorer(sources: Mapping[Any, Sequence[Example]], start: Scorer) -> Scorer:
+def fit_scorer(sources: Mapping[Any, Sequence[Example]], start: Scorer, ridge: float = RIDGE) -> Scorer:
     """A source counts by the root of its size, so that neither the largest nor the smallest decides."""
     scorer, first = start, np.array(list(start.weights.values()))
     for _ in range(ROUNDS):
@@ -46,7 +41,7 @@ def fit_scorer(sources: Mapping[Any, Sequence[Example]], start: Scorer) -> Score
         terms, same = (np.array([row[field] for table in tables for row in table]) for field in (0, 1))
         stakes = [np.array([row[2] for row in table]) for table in tables]
         shares = np.concatenate([own / np.sqrt(own.sum()) for own in stakes])
-        weights = logistic_regression(terms, same, shares / shares.sum(), RIDGE / len(same), first)
+        weights = logistic_regression(terms, same, shares / shares.sum(), ridge / len(same), first)
         scorer = Scorer(dict(zip(start.weights, weights.round(2).tolist(), strict=True)))
     return scorer
 

@@ -2,19 +2,21 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from diarkit.algorithms.scorer import Scorer
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings, Values
 from diarkit.models import scorers
 from diarkit.stages import merging
-from diarkit.tuning.bench import Bench
-from diarkit.tuning.scorer_fitting import example_of, fit_scorer
+from diarkit.tuning.bench import FOLDS, Bench
+from diarkit.tuning.scorer_fitting import RIDGE, example_of, fit_scorer
 
-FOLDS = 3
+Grids = Iterable[tuple[str, Sequence[float]]]  # settings, each with the values to try
+
 SWEEPS = 2
 LEAST_GAIN = 0.15  # points of DER; less is noise, and not worth leaving the start for
 PAUSES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.5)
@@ -22,8 +24,8 @@ PAUSES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.5)
 log = logging.getLogger(__name__)
 
 
-def sensitive_settings(settings: Settings, given_speech: bool) -> Iterator[tuple[str, Sequence[float]]]:
-    """The settings worth tuning under the chosen methods, last stage first, each with the values to try."""
+def sensitive_settings(settings: Settings, given_speech: bool) -> Grids:
+    """The settings worth tuning under the chosen methods, last stage first."""
     if settings["plda.method"] == "pretrained":  # A change before stage 7 would have all clusters embedded again.
         yield from [("turns.pause", PAUSES)] * (not given_speech)
         return
@@ -65,12 +67,11 @@ def tune(bench: Bench, start: Settings) -> Tuned:
 
     If that is worse than the start, the fit suits only these recordings, and the start is kept.
     """
-    best = _descend(bench, start, np.ones(len(bench.cases), bool))
-    fold_of = np.arange(len(bench.cases)) % FOLDS
-    by_fold = []
+    best = _fit(bench, start, np.ones(len(bench.cases), bool))
+    fold_of, by_fold = bench.fold_of, []
     for fold in range(min(FOLDS, len(bench.cases))):
         log.info("cross-validating, fold %d", fold + 1)
-        by_fold.append(bench.scores(_descend(bench, start, fold_of != fold)))
+        by_fold.append(bench.scores(_fit(bench, start, fold_of != fold)))
     held_out = [by_fold[fold][case] for case, fold in enumerate(fold_of)]
     before, after, fitted = bench.ders(bench.scores(start)), bench.ders(held_out), bench.ders(bench.scores(best))
     if np.nansum(after) > np.nansum(before):
@@ -79,31 +80,31 @@ def tune(bench: Bench, start: Settings) -> Tuned:
     return Tuned(best, before, after, fitted)
 
 
-def _fitted_scorer(bench: Bench, settings: Settings, chosen: Array) -> str | None:
-    """The weights, as a setting. None if these recordings have no clusters to compare."""
+def fitted_scorer(
+    bench: Bench, settings: Settings, chosen: Array | None = None, ridge: float = RIDGE
+) -> tuple[str, Scorer] | None:
+    """The embedding's identity and its weights. None if there is no scorer, or no clusters for it to compare."""
+    if settings["plda.method"] not in ("scorer", "pretrained"):
+        return None
     sources, identity = defaultdict(list), None
-    for case, products, is_chosen in zip(
-        bench.cases, bench.products(settings, until=merging.STAGE), chosen, strict=True
-    ):
-        if is_chosen and "labels" in products:
+    for index, (case, products) in enumerate(zip(bench.cases, bench.products(settings, merging.STAGE), strict=True)):
+        if (chosen is None or chosen[index]) and "labels" in products and case.turns:
             identity, description = merging.describe(products, settings, bench.model)
-            sources[case.corpus].append(example_of(products, description, case.labels.turns[case.recording]))
+            sources[case.corpus].append(example_of(products, description, case.turns))
     if identity is None:
         return None
     start = bench.model[scorers.Scorers].for_model(identity, settings[scorers.SETTING])
-    return scorers.format_scorer(identity, fit_scorer(sources, start))
+    return identity, fit_scorer(sources, start, ridge)
 
 
-def _descend(bench: Bench, start: Settings, chosen: Array) -> Settings:
-    def der(values: Values) -> float:  # Each corpus counts alike, whatever its size.
-        known = [each for each in bench.ders(bench.scores(Settings(values)), chosen) if not np.isnan(each)]
-        return float(np.mean(known)) if known else 0.0
+def descend(bench: Bench, start: Settings, grids: Grids, chosen: Array | None = None) -> Settings:
+    """Step each setting along its grid while DER falls."""
+
+    def der(values: Values) -> float:
+        return bench.mean_der(bench.scores(Settings(values)), chosen)
 
     values: Values = dict(start)
-    if start["plda.method"] in ("scorer", "pretrained") and (weights := _fitted_scorer(bench, start, chosen)):
-        values = min(values, values | {scorers.SETTING: weights}, key=der)
-    given_speech = all(corpus.speech is not None for corpus, _ in bench.corpora)
-    for name, grid in SWEEPS * list(sensitive_settings(start, given_speech)):
+    for name, grid in SWEEPS * list(grids):
         while True:
             lower, higher = (
                 [each for each in grid if each < values[name]],
@@ -115,3 +116,10 @@ def _descend(bench: Bench, start: Settings, chosen: Array) -> Settings:
             values = best
             log.info("%s %g: DER %.2f %%", name, values[name], der(values))
     return Settings(values)
+
+
+def _fit(bench: Bench, start: Settings, chosen: Array) -> Settings:
+    if fitted := fitted_scorer(bench, start, chosen):
+        with_weights = Settings({**start, scorers.SETTING: scorers.format_scorer(*fitted)})
+        start = min(start, with_weights, key=lambda settings: bench.mean_der(bench.scores(settings), chosen))
+    return descend(bench, start, sensitive_settings(start, bench.has_given_speech), chosen)

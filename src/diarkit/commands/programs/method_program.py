@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
 
 
 def run(arguments: argparse.Namespace, stage: Stage) -> None:
-    settings = load_settings(arguments.config, assignments(arguments))
+    settings = load_settings(arguments.config, assignments(arguments), arguments.model)
     task = next((task for task in plan(settings) if task.stage == stage.name), None)
     if task is None:
         raise DiarkitError(f"{stage.name} is off under these settings; choose a method with --config or --set")
