@@ -111,6 +111,9 @@ plda:
 
 # Stage 8 makes the turns, by these steps in order.
 turns:
+  # Seconds by which a turn is extended into the silence before and after it. Raising it suits labels that are loose.
+  # It is not applied if you give the speech regions.
+  margin: 0
   # A speaker's pauses of up to this many seconds become part of the turn. Raising it gives fewer, longer turns.
   # It is not applied if you give the speech regions.
   pause: 0.6

@@ -32,6 +32,15 @@ def second_speakers(segments: Spans, labels: Array, posteriors: Array, overlap: 
     return pieces, support.argmax(axis=1), support.max(axis=1) / support.sum(axis=1)
 
 
+def into_silence(pieces: Spans, margin: int, frames: int) -> Spans:
+    """Extend the pieces that border on silence by `margin`, but not past its middle, nor past the recording's ends."""
+    speech = spans.bridge(pieces)
+    limits = np.r_[0, (speech[:-1, 1] + speech[1:, 0]) // 2, frames]
+    wider = (speech + np.array([-margin, margin])).clip(limits[:-1, None], limits[1:, None])
+    own = np.searchsorted(speech[:, 0], pieces[:, 0], side="right") - 1
+    return np.where(pieces == speech[own], wider[own], pieces)
+
+
 def join_turns(pieces: Spans, confidences: Array, gap: int, shortest: int, barriers: Spans) -> Array:
     """One speaker's disjoint pieces -> rows of start, end and mean confidence. No gap is bridged over a barrier."""
     gaps = spans.bridge(pieces).ravel()[1:-1].reshape(-1, 2)

@@ -57,9 +57,10 @@ class Diarizer:
         require_type("a whole number", Integral, nj=nj)
         if nj < 1:
             raise DiarkitError(f"nj: expected 1 or more, not {nj}")
-        self.settings, self.nj = load_settings(config, settings), int(nj)
-        self.model = Model(None if model is None else Path(model), self.settings)
-        self._model_folder = None if model is None else Path(model).absolute()
+        folder = None if model is None else Path(model)
+        self.settings, self.nj = load_settings(config, settings, folder), int(nj)
+        self.model = Model(folder, self.settings)
+        self._model_folder = folder and folder.absolute()
         self._loading = threading.Lock()
 
     @as_diarkit_errors()

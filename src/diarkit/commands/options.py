@@ -72,4 +72,4 @@ def settings_from(arguments: argparse.Namespace) -> Settings:
     if given.get("speaker_per_channel"):
         overrides["audio.speaker_per_channel"] = True
     overrides |= count_overrides(given.get("num_speakers"), given.get("min_speakers"), given.get("max_speakers"))
-    return load_settings(arguments.config, overrides)
+    return load_settings(arguments.config, overrides, given.get("model"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from diarkit.algorithms import spans
 from diarkit.algorithms.plda import unit_length
-from diarkit.algorithms.turns import join_turns, second_speakers, shift_boundaries
+from diarkit.algorithms.turns import into_silence, join_turns, second_speakers, shift_boundaries
 from diarkit.arrays import Array, Spans, to_frames
 from diarkit.config.kinds import SECONDS, SWITCH
 from diarkit.config.settings import Settings
@@ -20,9 +20,15 @@ OVERLAP_CONFIDENCE = 0.8  # About this share of detected overlap is real.
 @STAGE.method(
     "turns",
     reads=[],
-    may_read=["oracle_speech", "segments", "overlap", "labels", "posteriors", "embeddings", "channel_turns"],
+    may_read=["frames", "oracle_speech", "segments", "overlap", "labels", "posteriors", "embeddings", "channel_turns"],
     writes=["turns", "voices"],
-    settings={"turns.pause": SECONDS, "turns.bridge": SECONDS, "turns.shortest": SECONDS, "speech.overlap": SWITCH},
+    settings={
+        "turns.margin": SECONDS,
+        "turns.pause": SECONDS,
+        "turns.bridge": SECONDS,
+        "turns.shortest": SECONDS,
+        "speech.overlap": SWITCH,
+    },
 )
 def make_turns(recording: Products, settings: Settings, model: Model) -> Products:
     products = {}
@@ -34,7 +40,9 @@ def make_turns(recording: Products, settings: Settings, model: Model) -> Product
         by_channel = recording.get("channel_turns", np.zeros(0)).reshape(-1, 3).astype(np.int64)
         pieces, speakers, confidences = by_channel[:, :2], by_channel[:, 2], np.ones(len(by_channel))
 
-    pause = 0 if "oracle_speech" in recording else settings["turns.pause"]
+    margin, pause = (0, 0) if "oracle_speech" in recording else (settings["turns.margin"], settings["turns.pause"])
+    if margin:
+        pieces = into_silence(pieces, to_frames(margin), recording["frames"])
     gap, shortest = to_frames(max(settings["turns.bridge"], pause)), to_frames(settings["turns.shortest"])
     rows = [np.zeros((0, 4))]
     for speaker in sorted(set(speakers.tolist())):
