@@ -16,7 +16,10 @@ from diarkit.audio.reader import read_mono
 from diarkit.kaldi import archive
 from diarkit.models.ivector_part import IvectorPart, mfcc_of
 from diarkit.models.model import Model
+from diarkit.models.network_part import NetworkPart
 from diarkit.stages.presets import load_settings
+from diarkit.training.adaptation.plda_adaptation import adapt_unlabelled
+from diarkit.training.plda_em import SpeakerSums
 
 pytestmark = [
     pytest.mark.kaldi,
@@ -100,6 +103,19 @@ def test_plda_scores(tmp_path, rng):
     np.testing.assert_allclose(
         plda.scores(projected[left], projected[right]), np.loadtxt("scores", usecols=2), atol=1e-3
     )
+
+
+def test_unlabelled_plda_adaptation(tmp_path, rng):
+    plda = MODEL[NetworkPart].backend.plda
+    vectors = (rng.normal(0.02, 0.1, (300, 128)) * rng.uniform(0.5, 2, 128)).astype(np.float32)
+    (tmp_path / "plda").write_bytes(kaldi_models.plda_model(plda))
+    write_ark(tmp_path / "v.ark", {f"v{index}": vector for index, vector in enumerate(vectors)})
+    (tmp_path / "trials").write_text("".join(f"v0 v{index}\n" for index in range(9)))
+    call("ivector-adapt-plda", "plda", "ark:v.ark", "new")
+    call("ivector-plda-scoring", "--normalize-length=false", "new", "ark:v.ark", "ark:v.ark", "trials", "scores")
+    ours = adapt_unlabelled(plda, SpeakerSums.of([vectors]), trust=1)
+    projected = ours.project(vectors[:9])
+    np.testing.assert_allclose(ours.scores(projected[:1], projected), np.loadtxt("scores", usecols=2), atol=1e-2)
 
 
 @pytest.mark.parametrize("form", ["ark,scp", "ark,scp,t", *(f"--compression-method={method}" for method in (2, 3, 5))])

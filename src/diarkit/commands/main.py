@@ -22,6 +22,7 @@ COMMANDS = {
     "changes": "print the times at which the speaker changes",
     "score": "compare turns with a reference",
     "tabulate": "make one table of the scores of several experiments",
+    "adapt": "adapt the model to your own recordings",
     "tune": "fit a preset's settings to labelled recordings",
     "assign": "put speakers on a transcript",
     "convert": "change the format of turns, and rename or merge speakers",

@@ -1,0 +1,173 @@
+"""Adapting a model to a few conversations."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.linalg
+import soundfile
+from conftest import DEMO, command, der, recipe, refusal
+
+import diarkit
+from diarkit import Turn
+from diarkit.algorithms.plda import Plda
+from diarkit.commands.main import main
+from diarkit.corpora.corpus import Corpus, Labels, read_labelled
+from diarkit.formats.rttm import format_rttm
+from diarkit.models.model import Model
+from diarkit.models.network_part import NetworkPart
+from diarkit.scoring import Score
+from diarkit.stages.presets import DEFAULTS, load_settings
+from diarkit.training.adaptation.cross_validation import adapt, helps
+from diarkit.training.adaptation.last_layer import stage_1_with_units
+from diarkit.training.adaptation.model_folder import save_adapted
+from diarkit.training.adaptation.parts import PARTS, System, under
+from diarkit.training.adaptation.plda_adaptation import adapt_labelled
+from diarkit.training.plda_em import SpeakerSums
+from diarkit.tuning.bench import Bench
+
+pytestmark = pytest.mark.usefixtures("in_scratch")
+
+
+def write_talk(folder, name, demo, turns, looseness):
+    """The turns with 2 s of silence around each, of which the labels take in `looseness` on each side."""
+    pieces, labels, now = [np.zeros(32000)], [], 2
+    for turn in turns:
+        pieces += [demo[int(turn.start * 16000) : int(turn.end * 16000)], np.zeros(32000)]
+        labels.append(Turn(now - looseness, now + turn.end - turn.start + looseness, turn.speaker))
+        now += turn.end - turn.start + 2
+    folder.mkdir(exist_ok=True)
+    soundfile.write(folder / f"{name}.wav", np.concatenate(pieces), 16000)
+    (folder / f"{name}.rttm").write_text(format_rttm(name, labels))
+    return labels
+
+
+@pytest.fixture(scope="module")
+def loose(tmp_path_factory, demo, truth):
+    folder = tmp_path_factory.mktemp("loose")
+    for number in range(3):
+        write_talk(folder, f"talk{number}", demo, truth[2 * number :][:3], 0.7)
+    return folder
+
+
+def bench_of(folder, settings):
+    bench = Bench([read_labelled(folder)], Model(None, settings))
+    assert not bench.drop_unreadable(settings, stage_1_with_units(settings))
+    return bench
+
+
+def test_the_model_alone_gives_the_gain_in_every_interface(loose, tmp_path, demo, truth):
+    table = command("adapt", loose, "-o", "model").stdout
+    ders = {line.split()[0]: line.split()[1] for line in table.splitlines()}
+    assert float(ders["after"]) < float(ders["before"]) - 5
+    assert Path("model/adaptation.txt").read_text() in table
+
+    labels = write_talk(tmp_path / "new", "new", demo, truth[6:], 0.7)
+    adapted = diarkit.diarize("new/new.wav", model="model").turns
+    assert der(labels, adapted) < der(labels, diarkit.diarize("new/new.wav").turns) - 5
+    recipe("--audio", "new/new.wav", "--model", "model", "--exp", "exp", "--nj", 1, "--stop-stage", 8)
+    rttm = command("diarize", "new/new.wav", "--model", "model").stdout
+    assert Path("exp/rttm").read_text() == rttm == format_rttm("new", adapted)
+
+
+@pytest.mark.parametrize(("preset", "name"), [*(("default", name) for name in PARTS), ("bic_vb_plda", "plda")])
+def test_a_saved_part_scores_as_it_did_in_memory(loose, preset, name):
+    start = load_settings(preset)
+    bench = bench_of(loose, start)
+    model, settings = PARTS[name](bench, start)
+    save_adapted(Path("model"), model, DEFAULTS.with_stem(preset), settings.differences(start), "")
+    saved = diarkit.Diarizer(preset, "model")
+    for case, score in zip(bench.cases, under(bench, model).scores(settings), strict=True):
+        result = saved(case.known["audio"], embeddings=True)
+        assert der(case.turns, result.turns) == pytest.approx(score.der, abs=0.01)
+    old = diarkit.diarize(case.known["audio"], config=preset, embeddings=True)
+    assert (result.voices["speaker1"].model != old.voices["speaker1"].model) == (name == "plda")
+
+
+def test_the_detector_learns_where_the_labels_put_speech(loose):
+    settings = load_settings()
+    bench = bench_of(loose, settings)
+    model, _ = PARTS["detector"](bench.subset([True, True, False]), settings)
+    assert under(bench, model).scores(settings)[2].miss < bench.scores(settings)[2].miss - 1
+
+
+def test_a_harmful_part_is_left_out_and_no_fold_hears_its_own_recordings(loose):
+    def harmful(bench, settings):
+        heard.append({case.recording[-1] for case in bench.cases})
+        return System(bench.model, load_settings(settings, {"turns.shortest": 100}))
+
+    heard, start = [], load_settings()
+    adapted = adapt(bench_of(loose, start), start, {"harmful": harmful, "absent": lambda *_: None})
+    assert heard == [{"1", "2"}, {"0", "2"}, {"0", "1"}]
+    assert [(trial.part, trial.is_kept) for trial in adapted.trials] == [("harmful", False)]
+    assert adapted.system.settings == start and adapted.after == adapted.before
+
+
+def test_a_gain_in_one_recording_is_not_enough():
+    bench = Bench([(Corpus(dict.fromkeys("abc", DEMO)), Labels({name: [] for name in "abc"}))], None)
+    before, lucky, steady = ([Score(100, each) for each in misses] for misses in ([30, 9, 9], [0, 9, 9], [29, 8, 9]))
+    assert helps(bench, before, steady) and not helps(bench, before, lucky)
+
+
+def test_a_gain_at_another_corpus_cost_is_not_enough():
+    bench = Bench(2 * [(Corpus(dict.fromkeys("ab", DEMO)), Labels({"a": [], "b": []}))], None)
+    before, unfair, fair = ([Score(100, each) for each in misses] for misses in ([9] * 4, [1, 1, 10, 10], [1, 1, 9, 9]))
+    assert helps(bench, before, fair) and not helps(bench, before, unfair)
+
+
+def test_much_labelled_data_gives_its_own_plda(rng):
+    """The old model is wrong about which direction tells speakers apart. Both have the same total variances."""
+    within, between = np.array([[1.5, 0.3], [0.3, 0.5]]), np.diag([1.0, 9.0])
+    centres = rng.multivariate_normal([0, 0], between, 20000)
+    people = centres[:, None] + rng.multivariate_normal([0, 0], within, (len(centres), 50))
+    data = SpeakerSums(np.full(len(people), 50), people.sum(axis=1), np.einsum("sni,snj->ij", people, people))
+    new = adapt_labelled(Plda(np.zeros(2), np.eye(2), np.array([9.0, 1.0])), data)
+    np.testing.assert_allclose(new.transform @ within @ new.transform.T, np.eye(2), atol=0.03)
+    np.testing.assert_allclose(new.psi, scipy.linalg.eigvalsh(between, within)[::-1], rtol=0.2)
+
+
+def test_unlabelled_audio_gives_a_new_plda_and_says_so(tmp_path, truth):
+    (tmp_path / "audio").mkdir()
+    shutil.copy(DEMO, "audio")
+    Path("audio/broken.wav").write_text("not audio")
+    done = command("adapt", "audio", "-o", "model", status=1)
+    assert "could not be measured" in done.stdout and "speaker index" in done.stdout and "broken.wav" in done.stderr
+    old, new = (Model(folder, load_settings())[NetworkPart] for folder in (None, Path("model")))
+    assert (new.backend.plda.psi.sum() > old.backend.plda.psi.sum()) and new.embedder.identity != old.embedder.identity
+    assert list(json.loads(Path("model/scorers.json").read_text())) == [new.embedder.identity]
+    assert der(truth, diarkit.diarize(DEMO, model="model").turns) < 10
+
+    command("diarize", DEMO, "--index", "people.db")
+    assert "use the same --config and --model" in refusal("diarize", DEMO, "--index", "people.db", "--model", "model")
+
+
+def test_a_models_settings_hold_for_their_own_config():
+    Path("model/settings").mkdir(parents=True)
+    Path("model/settings/default.yaml").write_text("turns: {margin: 0.2, pause: 1}")
+    Path("mine.yaml").write_text("turns: {pause: 2}")
+
+    def turns(*arguments):
+        settings = load_settings(*arguments, model=Path("model"))
+        return settings["turns.margin"], settings["turns.pause"]
+
+    assert turns() == (0.2, 1) and turns("mine.yaml") == (0.2, 2) and turns("default", {"turns.margin": 0}) == (0, 1)
+    assert turns("accurate") == (0, load_settings("accurate")["turns.pause"])
+
+
+def test_refusals(loose, tmp_path):
+    def refused(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main(["adapt", *map(str, arguments)])
+        return str(stop.value)
+
+    shutil.copytree(loose, "one", ignore=shutil.ignore_patterns("talk[12]*"))
+    shutil.copytree(loose, "bare", ignore=shutil.ignore_patterns("*.rttm"))
+    assert "one: is not empty" in refused(loose, "-o", "one")
+    assert "at least two labelled recordings" in refused("one", "-o", "model")
+    assert "bare: has no reference" in refused(loose, "bare", "-o", "model")
+    assert "bare: has no labels" in refused("bare", "--config", "bic", "-o", "model")
+    Path("one/scorers.json").write_text('{"unknown": {"bias": "high"}}')
+    assert "scorers.json: damaged" in refused(loose, "--model", "one", "-o", "model")
+    assert not Path("model").exists()
