@@ -28,6 +28,7 @@ PURE = 0.9  # the share of a segment that one person must have alone, for it to 
 SCORER_RIDGE = 10  # An hour of talk has few wrong merges to learn from.
 SPEAKERS_A_RECORDING = 2  # a guess, where there are no labels
 MARGINS = (0, 0.1, 0.2, 0.3, 0.5)
+PRIOR_TALK = 240  # The old settings count for this many seconds of labelled talk.
 
 
 class System(NamedTuple):
@@ -83,7 +84,10 @@ def turns(bench: Bench, settings: Settings) -> System | None:
     if bench.has_given_speech:
         return None
     grids = {"turns.margin": MARGINS, "turns.pause": (0, *PAUSES)}
-    return System(bench.model, descend(bench, settings, grids.items()))
+    best, talk = descend(bench, settings, grids.items()), sum(score.speaker_time for score in bench.scores(settings))
+    trust = talk / (talk + PRIOR_TALK)  # The best values for a few minutes of talk overshoot.
+    moved = {name: round(settings[name] + trust * (best[name] - settings[name]), 2) for name in grids}
+    return System(bench.model, Settings({**settings, **moved}))
 
 
 PARTS: dict[str, Part] = {part.__name__: part for part in (detector, plda, scorer, turns)}
