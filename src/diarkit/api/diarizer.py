@@ -112,12 +112,15 @@ class Diarizer:
         with self._loading:  # A model that cannot be had should say so before an hour of audio is read.
             for part in (part for task in tasks for part in task.method.models):
                 self.model[part]
+        features = set(tasks[0].method.writes) - {"frames"}
         report(0.0)
         with one_thread(self.nj), rereadable(known["audio"]) as audio:
             products["audio"] = Watched(audio, lambda share: report(FIRST_STAGE * share))
             for number, task in enumerate(tasks):
                 started = time.perf_counter()
                 products |= {**task.run(products, self.model), "audio": audio}  # Only the first pass is watched.
+                for spent in features.difference(*(later.reads for later in tasks[number + 1 :])):
+                    products.pop(spent, None)  # They take most of a long recording's memory.
                 elapsed = time.perf_counter() - started
                 log.log(logging.INFO if elapsed > 2 else logging.DEBUG, "%s: %s took %.1f s", name, task.stage, elapsed)
                 report(FIRST_STAGE + (1 - FIRST_STAGE) * number / len(tasks))
