@@ -14,7 +14,7 @@ CEILINGS = {
     "default": (8.3, 3.7, 9.1, 5.8),
     "bic": (22.5, 25.0, 11.2, 27.3),
     "bic_plda": (19.6, 7.2, 12.3, 10.6),
-    "bic_vb_plda": (20.4, 5.9, 11.3, 6.4),
+    "bic_vb_plda": (18.1, 3.9, 11.3, 6.4),
 }
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the development sets")]
