@@ -144,12 +144,13 @@ def table_of(corpus: SegmentedCorpus, systems: dict[str, Settings], by_speaker: 
     drawn = f"{pooled[BASELINE].units} {'groups of speakers' if by_speaker else 'recordings'}"
     minutes = np.median([case.known["frames"] for case in corpus.cases]) / FRAME_RATE / 60
     notes = [
-        f"{len(corpus.cases)} recordings, with a median length of {minutes:.1f} minutes",
-        describe_protocol(PROTOCOL, all(case.labels.uem for case in corpus.cases)),
-        f"Brackets hold 95 % intervals, from resampling {drawn}",
-        *(paired(*pair) for pair in ((COSINE, RANDOM), (COSINE, BASELINE), (BASELINE, "BIC"))),
+        f"Recordings: {len(corpus.cases)}, with a median length of {minutes:.1f} minutes",
+        f"DER: {describe_protocol(PROTOCOL, all(case.labels.uem for case in corpus.cases))}",
         describe_changes(corpus),
     ]
+    if pooled[BASELINE].units > 1:
+        notes.append(f"Brackets hold 95 % intervals, from resampling {drawn}")
+        notes += [paired(*pair) for pair in ((COSINE, RANDOM), (COSINE, BASELINE), (BASELINE, "BIC"))]
     return Table(COLUMNS, [[name, *cells(name)] for name in systems], ". ".join(notes))
 
 
