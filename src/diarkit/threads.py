@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+JOBS_A_HELPER = 12  # enough to keep it busy while the caller does a long job itself
 _is_limited = False
 
 Made = TypeVar("Made")
@@ -36,32 +37,39 @@ def one_thread(cores: int = 1) -> Iterator[None]:
             limits.enter_context(_limit())
         if cores > 1:
             pool = limits.enter_context(ThreadPoolExecutor(cores - 1, initializer=None if _is_limited else _limit))
-            # A job waits behind each running one, so that no helper idles while the caller does a job itself.
-            limits.callback(_helpers.reset, _helpers.set((pool, threading.Semaphore(2 * (cores - 1)))))
+            limits.callback(_helpers.reset, _helpers.set((pool, threading.Semaphore(JOBS_A_HELPER * (cores - 1)))))
         yield
 
 
 class Jobs(Generic[Made]):
-    """Runs jobs on the helper threads, or at once if those are all busy, and gives `take` the results in order."""
+    """Runs jobs on the helper threads, or at once if those have enough to do. `take` gets the results in order."""
 
     def __init__(self, take: Callable[[Made], object]) -> None:
-        self.take, self.unclaimed = take, deque[Future[Made]]()
+        self.take, self.unclaimed = take, deque[tuple[Callable[[], Made], Future[Made]]]()
 
-    def add(self, job: Callable[..., Made], *arguments: object) -> None:
-        pool, places = _helpers.get()
+    def add(self, function: Callable[..., Made], *arguments: object) -> None:
+        job, (pool, places) = partial(function, *arguments), _helpers.get()
         if pool and places.acquire(blocking=False):
-            future = pool.submit(job, *arguments)
+            future = pool.submit(job)
             future.add_done_callback(lambda _: places.release())
         else:
-            future = Future()
-            future.set_result(job(*arguments))
-        self.unclaimed.append(future)
-        while self.unclaimed and self.unclaimed[0].done():
-            self.take(self.unclaimed.popleft().result())
+            future = _done_here(job)
+        self.unclaimed.append((job, future))
+        while self.unclaimed and self.unclaimed[0][1].done():
+            self.take(self.unclaimed.popleft()[1].result())
 
     def finish(self) -> None:
-        while self.unclaimed:
-            self.take(self.unclaimed.popleft().result())
+        """The caller takes back waiting jobs from the end of the queue, while the helpers work from its start."""
+        futures = [_done_here(job) if future.cancel() else future for job, future in reversed(self.unclaimed)]
+        self.unclaimed.clear()
+        for future in reversed(futures):
+            self.take(future.result())
+
+
+def _done_here(job: Callable[[], Made]) -> Future[Made]:
+    future = Future[Made]()
+    future.set_result(job())
+    return future
 
 
 class _ProcessLimit:

@@ -40,6 +40,7 @@ def test_jobs_run_side_by_side_and_their_errors_reach_the_caller():
         jobs = Jobs(places.append)
         jobs.add(meeting.wait)
         jobs.add(meeting.wait)
+        jobs.finish()
         with pytest.raises(ZeroDivisionError):
             jobs.add(lambda: 1 / 0)
             jobs.finish()
