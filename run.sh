@@ -1,8 +1,12 @@
 #!/usr/bin/env bash
 # Finds who spoke when, stage by stage. A rerun redoes only what is unfinished or out of date.
 #
-# usage: run.sh [--audio FILE_OR_FOLDER | --data DATA_DIR | --train DATA_DIR] [options]
+# usage: run.sh [--audio FILE_OR_FOLDER | --data DATA_DIR | --train CORPUS] [options]
 #
+#   --audio PATH          diarize an audio file or a folder of them (default: the demo)
+#   --data DATA_DIR       diarize the recordings of a Kaldi data directory
+#   --train CORPUS        train a model on a data directory that names its speakers, or on a folder of labelled
+#                         conversations, which has <name>.rttm beside each audio file
 #   --exp DIR             where to work (default: exp/<name>_<config>, or exp/<name>_train)
 #   --stage N             keep the stages before N
 #   --stop-stage M        stop after stage M
@@ -25,16 +29,16 @@
 . "$(dirname "$0")/utils/recipe.sh"
 
 diarization=(
-  steps/00_prepare.sh    # list the recordings, with what is known of them
-  steps/01_features.sh   # decode once: MFCCs, or the network's frame layers
-  steps/02_speech.sh     # where someone speaks, and where two do
+  steps/00_prepare.sh    # list the recordings, with any references and speaker counts
+  steps/01_features.sh   # decode the audio, and compute MFCCs or the network's features
+  steps/02_speech.sh     # find speech, and where two people overlap
   steps/03_changes.sh    # cut speech into segments of one speaker
-  steps/04_bic.sh        # first clusters, bottom-up by BIC
-  steps/05_embeddings.sh # each segment's i-vector statistics or x-vector
+  steps/04_bic.sh        # merge segments into first clusters by BIC
+  steps/05_embeddings.sh # describe each segment's voice, by an x-vector or i-vector statistics
   steps/06_vb.sh         # reassign all segments by variational Bayes
-  steps/07_plda.sh       # merge clusters that are one person; this settles the count
-  steps/08_turns.sh      # exact boundaries, overlap, RTTM
-  steps/09_scoring.sh    # against the reference, if there is one
+  steps/07_plda.sh       # merge clusters that are one person; this decides the number of speakers
+  steps/08_turns.sh      # make turns, with exact boundaries and overlap, and write the RTTM
+  steps/09_scoring.sh    # score the turns against the reference, if there is one
 )
 
 training=(

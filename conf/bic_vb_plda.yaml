@@ -1,5 +1,5 @@
 # The paper's system: BIC clustering, VB from a cosine start, then PLDA clustering.
-speakers: {usual_speech: 300} # The paper's calls last five minutes, and so are one window.
+speakers: {usual_speech: 300} # A five-minute call, as in the paper, is clustered in one window.
 speech: {method: energy, shortest_pause: 0.5}
 changes: {method: bic, penalty: 1.2}
 bic: {method: hac, clusters: 10}

@@ -95,23 +95,27 @@ vb:
   # The most iterations. Raising it takes longer, and lets more weak clusters die out.
   iterations: 8
 
-# Stage 7 merges the two clusters that are likeliest to be one person, until no pair has log-odds above 0.
+# Stage 7 gives each pair of clusters the log-odds that they are one person, and shifts those by `threshold` and
+# `doubt`. It merges the best pair, and repeats until no pair is above 0.
 plda:
   # scorer (compares stage 5's embeddings), pretrained (compares those of pretrained.embedding),
   # hac (the paper's PLDA clustering), or off.
   method: scorer
   # In log-odds. Raising it merges less, and so finds more speakers.
-  # Each pair's log-odds are lowered by (threshold - 2), or under hac by the threshold itself.
+  # Each pair's log-odds are lowered by (threshold - 2), so 2 leaves them as they were fitted.
+  # With the method hac, they are lowered by the threshold itself.
   threshold: 1.5
   # How readily short clusters are merged, with no unit. Raising it merges more people who say little into others.
-  # For clusters of t1 and t2 seconds, the log-odds rise by (doubt - 5) * sqrt(1/t1 + 1/t2). Under hac, drop the 5.
+  # For clusters of t1 and t2 seconds, the log-odds rise by (doubt - 5) * sqrt(1/t1 + 1/t2), so 5 leaves them as
+  # they were fitted. With the method hac, they rise by doubt * sqrt(1/t1 + 1/t2).
   doubt: 5
   # The scorer's weights: `model` for those that come with the model, or the line that `diarkit tune` writes.
   scorer: model
 
 # Stage 8 makes the turns, by these steps in order.
 turns:
-  # Seconds by which a turn is extended into the silence before and after it. Raising it suits labels that are loose.
+  # Seconds by which a turn is extended into the silence before and after it. Raise it to match a reference
+  # whose turns include some silence at their edges.
   # It is not applied if you give the speech regions.
   margin: 0
   # A speaker's pauses of up to this many seconds become part of the turn. Raising it gives fewer, longer turns.

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Stage 0: list the recordings, with what is known of them. It takes run.sh's options, and fixes them for the others.
+# Stage 0: list the recordings, with any references, speech regions and speaker counts.
+# It takes run.sh's options, and records them for the later steps.
 #
 # usage: steps/00_prepare.sh (--audio FILE_OR_FOLDER | --data DATA_DIR) [run.sh's options] EXP
 

@@ -11,7 +11,7 @@ inputs xvectors.scp counts.scp rho.scp reco2embedder
 outputs rttm segments utt2spk spk2utt spk2name json csv textgrid audacity html
 uses speakers
 
-# One job, in order of id, since who is new depends on who came before.
+# One job takes the recordings in order of id, because a speaker is matched against the people of the earlier ones.
 begin_stage --answer
 diarkit stage speakers "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" --rttm "$rttm" \
   --segments "$segments" --overlap "$overlap" --labels "$labels" --speaker-voices "$speaker_voices" --turns "$turns" \

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -35,6 +36,17 @@ needs_slurm = pytest.mark.skipif(
 @pytest.fixture
 def in_scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A working folder that looks like the top of the checkout."""
+    for name in ("steps", "utils", "conf", "local"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    for name in ("run.sh", "path.sh"):
+        shutil.copy(ROOT / name, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
 
 
 @pytest.fixture

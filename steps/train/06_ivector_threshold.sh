@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Training stage 6: read the stopping threshold off same- and different-speaker scores, by duration.
+# Training stage 6: choose the PLDA threshold for each duration, from the scores of same and different speakers.
 # scores.png shows the distributions. This finishes model/ivector, ready for --model.
 #
 # usage: steps/train/06_ivector_threshold.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP

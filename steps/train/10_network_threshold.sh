@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Training stage 10: as stage 6, for x-vectors. This finishes model/network.
+# Training stage 10: choose the PLDA threshold for x-vectors, as stage 6 does for i-vectors. This finishes model/network.
 #
 # usage: steps/train/10_network_threshold.sh [--nj J] [--cmd CMD] [--set KEY=VALUE]... EXP
 

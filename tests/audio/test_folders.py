@@ -63,7 +63,8 @@ def test_a_folder_gives_all_that_ffmpeg_reads_and_counts_the_rest(tmp_path, demo
     shutil.copy("camera.ts", "clip.MTS")
     shutil.copy(DEMO, "clip.opus")
     shutil.copy(DEMO, "no suffix")
-    (tmp_path / "notes.txt").write_text("Dear all")
+    for name in ("notes.txt", "clip.rttm", "clip.uem"):  # Labels are not counted.
+        (tmp_path / name).write_text("Dear all")
     (tmp_path / "index.ts").write_text("export const x = 1;\n" * 99)
     (tmp_path / "data.bin").write_bytes(rng.bytes(50000))
     done = command("diarize", ".")

@@ -13,16 +13,6 @@ from diarkit.formats.rttm import read_rttm
 slow = pytest.mark.slow
 
 
-@pytest.fixture
-def checkout(tmp_path, monkeypatch):
-    for name in ("steps", "utils", "conf", "local"):
-        shutil.copytree(ROOT / name, tmp_path / name)
-    for name in ("run.sh", "path.sh"):
-        shutil.copy(ROOT / name, tmp_path)
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
 def blocks(page, heading, language="sh"):
     section = (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n## ")[0]
     return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)

@@ -15,6 +15,7 @@ AUDIO_SUFFIXES = frozenset(
 )
 # These lie beside audio by the thousand, and are not worth a look inside.
 TEXT_SUFFIXES = frozenset(".csv .html .json .log .md .rttm .scp .srt .textgrid .tsv .txt .uem .vtt".split())  # noqa: SIM905
+LABEL_SUFFIXES = (".rttm", ".uem")  # These belong beside audio, so passing over them needs no message.
 PAGE_AUDIO_ENDING = ".html.flac"  # The copy that a page plays is not one more recording.
 
 log = logging.getLogger(__name__)
@@ -91,7 +92,8 @@ def _audio_under(folder: Path, output: Path | None, quiet: bool) -> list[Path]:
         log.warning("%s: is where the results go, so the audio in it is left out", output)
     if not audio:
         raise DiarkitError(f"{folder}: holds no audio files")
-    if (others := len(files) - len(audio)) and not quiet:
+    labels = sum(file.suffix.lower() in LABEL_SUFFIXES for file in files)
+    if (others := len(files) - len(audio) - labels) and not quiet:
         log.info("%s: passed over %d file%s with no audio", folder, others, "s" * (others > 1))
     return audio
 

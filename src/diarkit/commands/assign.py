@@ -26,7 +26,10 @@ from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_W
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("transcript", type=Path, help="a file, or a folder of them")
     parser.add_argument(
-        "--rttm", type=Path, required=True, help="the turns; of several recordings, the transcript's name picks one"
+        "--rttm",
+        type=Path,
+        required=True,
+        help="a file or folder of turns; if it has several recordings, the one with the transcript's name is used",
     )
     parser.add_argument(
         "-o",
@@ -35,8 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE_OR_DIR",
         help="a file's suffix picks its format (default: standard output)",
     )
-    parser.add_argument("--format", choices=FORMATS, help="for a folder or standard output (default: the input's own)")
-    parser.add_argument("--audio", type=Path, help="what a page plays (default: the transcript's namesake beside it)")
+    parser.add_argument(
+        "--format",
+        choices=FORMATS,
+        help="the format to write to a folder or to standard output (default: the input's own)",
+    )
+    parser.add_argument(
+        "--audio",
+        type=Path,
+        help="the audio that a page plays (default: the file of the same name beside the transcript)",
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -1,5 +1,5 @@
-"""Change the format of turns, rename or merge their speakers, or draw their page.
-Turns may be RTTM, JSON, CSV, a TextGrid or Audacity's labels. Speakers who get one name become one.
+"""Change the format of turns, rename or merge their speakers, or make an HTML page of them.
+Turns may be RTTM, JSON, CSV, a TextGrid or Audacity's labels. Speakers who get the same name are merged.
 
 examples:
   diarkit convert call.rttm -o call.TextGrid
@@ -28,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="FILE_OR_DIR", help="write a FILE whose suffix names a format, or DIR/<id>.rttm"
     )
     add_format_option(parser)
-    parser.add_argument("--audio", type=Path, help="the recording, for the page and the true length")
-    parser.add_argument("--rename", action="append", default=[], metavar="OLD=NEW", help="repeat it for several")
+    parser.add_argument("--audio", type=Path, help="the recording: a page plays it, and the result gets its length")
+    parser.add_argument(
+        "--rename", action="append", default=[], metavar="OLD=NEW", help="rename a speaker; repeat it to rename several"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add("list", "print each person's talk time and recordings")
     add("rename", "give a person a name", "OLD", "NEW")
-    add("merge", "make two people one, called A unless only B has a name", "A", "B")
+    add("merge", "make two people one, called A; or called B, if only B has a real name", "A", "B")
     add("forget", "erase a person's name, voice and turns", "NAME")
     find = add("find", "print a person's turns")
     who = find.add_mutually_exclusive_group(required=True)

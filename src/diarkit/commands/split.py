@@ -15,10 +15,15 @@ from diarkit.export.speaker_audio import write_speaker_audio
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("audio", type=Path)
     parser.add_argument(
-        "--rttm", type=Path, required=True, help="the turns; of several recordings, the audio's name picks one"
+        "--rttm",
+        type=Path,
+        required=True,
+        help="a file or folder of turns; if it has several recordings, the one with the audio's name is used",
     )
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--track", type=int, metavar="N", help="use this audio track (default: each is a channel)")
+    parser.add_argument(
+        "--track", type=int, metavar="N", help="use this audio track (default: keep each track as a channel)"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -38,12 +38,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     def add(name: str, summary: str, complete: Callable[[argparse.ArgumentParser], None]) -> None:
         programs.add_parser(name, help=summary, description=summary, complete=complete)
 
-    add("prepare", "Stage 0: list the recordings, with what is known of them.", partial(_from_module, "prepare"))
+    add(
+        "prepare",
+        "Stage 0: list the recordings, with any references and speaker counts.",
+        partial(_from_module, "prepare"),
+    )
     for stage in STAGES:
         home = sys.modules[next(iter(stage.methods.values())).function.__module__]
         add(program_name(stage.name), (home.__doc__ or "").partition("\n")[0], partial(_from_stage, stage))
     add("scoring", "Stage 9: score the turns, and draw each recording's errors.", partial(_from_module, "scores"))
-    add("speakers", "Stage 10: the same names in every recording.", partial(_from_module, "named_speakers"))
+    add(
+        "speakers", "Stage 10: give a person the same name in every recording.", partial(_from_module, "named_speakers")
+    )
 
 
 def _from_module(name: str, parser: argparse.ArgumentParser) -> None:

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=FORMATS,
         action="append",
         type=str.lower,
-        help="write this beside FILE, or in DIR; repeat it for several (default in DIR: docx)",
+        help="a format to write beside FILE, or in DIR; repeat it for several (default in DIR: docx)",
     )
     parser.add_argument(
         "--whisper", default="turbo", metavar="NAME_OR_FOLDER", help="faster-whisper's model (default: %(default)s)"

@@ -13,7 +13,10 @@ from diarkit.turn import OUR_NAME, Turn
 
 USUAL_TURN = 0.5, 600  # seconds; phones and words are shorter, and milliseconds taken for seconds are longer
 MOST_VOICES = 1.5  # at once, on average; tiers that describe the same speech come to 2 or more
-DOUBTS = "it is damaged, is diarkit's own result, does not look like speakers' turns, or has a namesake that differs"
+DOUBTS = (
+    "it is damaged, is diarkit's own result, does not look like speakers' turns, "
+    "or disagrees with a file of the same name in another format"
+)
 
 
 def likely_references(beside: Mapping[str, Sequence[Path]]) -> dict[str, list[Turn]]:
