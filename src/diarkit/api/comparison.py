@@ -165,7 +165,7 @@ def _units(resample: ByRecording, references: Turns) -> tuple[str, dict[str, set
         drawn, units = "sessions", {key: {session} for key, session in table.items()}
     units = {key: units.get(key) or {f"\n{key}"} for key in references}  # No name has a line break.
     if len(units) > 1 and len(set(map(frozenset, units.values()))) == 1:
-        log.warning("all recordings have the same %s, so resampling by that gives no intervals", drawn)
+        log.warning("all recordings have the same %s, so resampling them gives no intervals", drawn)
     return drawn, units
 
 
