@@ -1,6 +1,7 @@
 """Adapting a model to a few conversations."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -154,6 +155,44 @@ def test_a_models_settings_hold_for_their_own_config():
 
     assert turns() == (0.2, 1) and turns("mine.yaml") == (0.2, 2) and turns("default", {"turns.margin": 0}) == (0, 1)
     assert turns("accurate") == (0, load_settings("accurate")["turns.pause"])
+
+
+def test_a_model_knows_a_users_config_by_its_values_and_not_its_name(caplog):
+    def pause(config, text=None):
+        if text:
+            Path(config).write_text(text)
+        return load_settings(Path(config), model=Path("model"))["turns.pause"]
+
+    Path("mine.yaml").write_text("turns: {pause: 2}")
+    model = Model(None, load_settings())
+    save_adapted(Path("first"), model, DEFAULTS, {"turns.pause": 1}, "")
+    save_adapted(Path("model"), Model(Path("first"), model.settings), Path("mine.yaml"), {"turns.pause": 1.5}, "")
+    assert pause("mine.yaml", "# a remark\nturns:\n  pause: 2\n") == 1.5
+    assert pause("default.yaml", "turns: {pause: 3}") == 3
+    assert pause(os.path.relpath(DEFAULTS)) == 1 and not caplog.text
+    assert pause("mine.yaml", "turns: {pause: 4}") == 4 and "a different mine.yaml" in caplog.text
+    assert pause(os.path.relpath(DEFAULTS.with_stem("bic"))) == load_settings("bic")["turns.pause"]
+    assert "adapted with --config default and mine.yaml, not bic" in caplog.text
+
+
+def test_set_wins_in_the_recipe_over_what_was_fitted_under_a_file():
+    """The recipe hands its jobs the settings as `config.json`."""
+    Path("config.json").write_text('{"turns.pause": 0.5}')
+    save_adapted(Path("model"), Model(None, load_settings()), Path("config.json"), {"turns.margin": 0.5}, "")
+    options = ("--model", "model", "--config", "config.json", "--set", "turns.margin=0")
+    done = recipe("--audio", DEMO, "--exp", "exp", "--nj", 1, "--stop-stage", 8, *options)
+    assert Path("exp/rttm").read_text() == command("diarize", DEMO, "--set", "turns.pause=0.5").stdout
+    assert "adapted" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "line", ["pretrained: {embedding: a.onnx}", "speech: {method: pretrained}", "scoring: {collar: 9}"]
+)
+def test_a_model_chooses_no_file_no_method_and_no_way_of_scoring(line):
+    Path("model/settings").mkdir(parents=True)
+    Path("model/settings/default.yaml").write_text(line)
+    with pytest.raises(diarkit.DiarkitError, match=r"default\.yaml: a model cannot set"):
+        diarkit.Diarizer(model="model")
 
 
 def test_refusals(loose, tmp_path):

@@ -71,11 +71,26 @@ def test_clips_leave_out_overlap_and_what_is_not_scored(tmp_path):
     assert clips == {"talk:ann": ("talk", 1, 4), "talk:bo": ("talk", 5, 9), "di": ("solo", 0, None)}
 
 
-@pytest.mark.parametrize("tables", [{}, {"utt2spk": "a a\nb b\n"}], ids=["no table", "ids"])
+def test_beside_labelled_talk_an_unlabelled_recording_is_nobody(tmp_path):
+    tables = {"wav_scp": "bare c.wav\nsolo b.wav\ntalk a.wav\n", "utt2spk": "bare bare\nsolo di\ntalk talk\n"}
+    data = make(tmp_path / "data", rttm=format_rttm("talk", [Turn(0, 5, "ann")]), **tables)
+    said = command("train-stage", "prepare", data, "prepared").stderr
+    assert "such as 'bare'" in said and "shared_names" not in said
+    assert set(read_data_dir(Path("prepared")).speakers.values()) == {"talk:ann", "di"}
+
+    (data / "utt2spk").write_text("bare bare\nsolo di\ntalk ann\n")
+    assert "in place of utt2spk" in command("train-stage", "prepare", data, "prepared").stderr
+
+
+@pytest.mark.parametrize(
+    "tables",
+    [{}, {"utt2spk": "a a\nb b\n"}, {"segments": "a1 a 0 1\nb1 b 0 1\n", "utt2spk": "a1 a1\nb1 b1\n"}],
+    ids=["no table", "recordings' ids", "utterances' ids"],
+)
 def test_recordings_are_speakers_only_on_request(tmp_path, tables):
     data = make(tmp_path / "data", wav_scp="a a.wav\nb b.wav\n", **tables)
     assert "data: names no speakers" in refusal("train-stage", "prepare", data, "prepared")
-    assert prepared(data, "--set=train_data.speaker_per_recording=true").speakers == {"a": "a", "b": "b"}
+    assert list(prepared(data, "--set=train_data.speaker_per_recording=true").speakers.values()) == ["a", "b"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 50), st.integers(1, 20), st.sampled_from("abc")), max_size=8))

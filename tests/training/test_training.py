@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+import tiny_onnx
 from conftest import DEMO, ENVIRONMENT, ROOT, call, command, der, needs_slurm, recipe, refusal
 from test_released import old_recipe, release  # noqa: F401
 
@@ -151,29 +152,10 @@ def test_a_users_own_network(voices, tmp_path, truth, rng):
     assert command("diarize", DEMO, "--model", tmp_path / "model").stdout != command("diarize", DEMO).stdout
 
 
-def write_teacher(path):
-    """A segmentation model that takes all that is loud for one speaker."""
-    onnx = pytest.importorskip("onnx")
-    pytest.importorskip("onnxruntime")
-    kernel = np.zeros((7, 1, 991), np.float32)
-    kernel[1] = 60 / 991
-    arrays = {"kernel": kernel, "bias": np.float32([6, 0, -9, -9, -9, -9, -9])}
-    text = """<ir_version: 8, opset_import: ["": 13]>
-    teacher (float[1, 1, samples] x) => (float[1, frames, 7] y) {
-        size = Abs(x)
-        scores = Conv<strides=[270]>(size, kernel, bias)
-        rows = Transpose<perm=[0, 2, 1]>(scores)
-        y = LogSoftmax(rows)
-    }"""
-    model = onnx.parser.parse_model(text)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(array, name) for name, array in arrays.items())
-    onnx.save(model, path)
-
-
 @pytest.fixture
 def taught(in_scratch, tmp_path, rng):
     """The options for rooms, conversations and their teacher. Launchers replace JOB in the paths that they see."""
-    write_teacher("teacher.onnx")
+    tiny_onnx.segmentation(tmp_path / "teacher.onnx")
     (tmp_path / "JOB's rooms").mkdir()
     (tmp_path / "talk").mkdir()
     response = np.r_[np.zeros(8000), 0.9, rng.normal(0, 0.02, 2000)]

@@ -12,13 +12,14 @@ from pathlib import Path
 from diarkit.commands.options import add_system_options, assignments, settings_from
 from diarkit.commands.programs.reading import Reader
 from diarkit.config.settings import format_settings
+from diarkit.config.yaml_files import DEFAULTS
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import save_text
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
-from diarkit.stages.presets import load_settings
+from diarkit.stages.presets import fitted_settings, load_settings
 from diarkit.threads import one_thread
 from diarkit.tuning.bench import FOLDS, TOO_FEW, Bench
 from diarkit.tuning.search import tune
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
     # A speaker count or a channel describes these recordings, and must not bind those to come.
     fitted = tuned.settings.differences(start)
     whole = load_settings(arguments.config, assignments(arguments) | fitted, arguments.model)
-    changed = whole.differences(load_settings(model=arguments.model))
+    changed = whole.differences(load_settings(overrides=fitted_settings(arguments.model, DEFAULTS)))
     save_text(
         arguments.output,
         "# Settings fitted by `diarkit tune`, where they differ from the defaults.\n" + format_settings(changed),

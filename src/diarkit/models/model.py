@@ -50,8 +50,3 @@ class Model:
 
     def folder_of(self, name: str) -> Path:
         return self.folder / name if self.folder and (self.folder / name).is_dir() else SHIPPED_MODEL / name
-
-
-def settings_file(folder: Path, config: Path) -> Path:
-    """Where an adapted model keeps the settings that were fitted with it, under this preset or file."""
-    return folder / SETTINGS / f"{config.stem}.yaml"

@@ -1,5 +1,6 @@
 """Settings from the defaults, a preset or YAML file, an adapted model and overrides. Each is checked."""
 
+import hashlib
 import logging
 import os
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,7 @@ from diarkit.config.settings import SCORING, TRAINING, Settings, Values
 from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings
 from diarkit.errors import DiarkitError
 from diarkit.limits import MAX_SPEAKERS
-from diarkit.models.model import settings_file
+from diarkit.models.model import SETTINGS
 from diarkit.stages.pipeline import declared_settings
 
 PRESETS = DEFAULTS.parent
@@ -21,6 +22,8 @@ KINDS = declared_settings() | SCORING | TRAINING
 RETIRED = ("plda.centring", "plda.crowd", "plda.turn_taking", "vb.stranger")
 RENAMED = {("plda.method", "cosine"): "scorer"}
 SECTIONS = {name.partition(".")[0] for name in KINDS}
+# A model sets only numbers, and only in these sections. So it cannot choose a file, a download or how DER is scored.
+FITTED_SECTIONS = ("speech", "plda", "turns")
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +72,22 @@ def find_config(config: str | os.PathLike[str]) -> Path:
     return Path(config)
 
 
+def settings_file(model: Path, config: Path) -> Path:
+    """Where a model keeps what was fitted under `config`. Users' files share names, so their values tell them apart."""
+    if _is_preset(config):
+        return model / SETTINGS / f"{config.stem}.yaml"
+    digest = hashlib.sha256(repr(sorted(_read_config(config).items())).encode()).hexdigest()
+    return model / SETTINGS / f"{config.name}.{digest[:8]}.yaml"
+
+
 def fitted_settings(model: Path | None, config: Path) -> Values:
-    return _read_config(file) if model and (file := settings_file(model, config)).is_file() else {}
+    if not (model and (file := settings_file(model, config)).is_file()):
+        return {}
+    values = _read_config(file)
+    for name, value in values.items():
+        if name.partition(".")[0] not in FITTED_SECTIONS or type(value) not in (int, float):
+            raise DiarkitError(f"{file}: a model cannot set {name}; remove it there, and give it with --set")
+    return values
 
 
 def parse_value(key: str, value: object) -> Any:
@@ -92,9 +109,28 @@ def _defaults() -> Values:
 
 
 def _with_models_own(config: Path, model: Path | None) -> Values:
-    """What a model was adapted with goes over the config of that name. A user's file changes the default preset."""
-    inherited = {} if config.parent == PRESETS else fitted_settings(model, DEFAULTS)
-    return inherited | _read_config(config) | fitted_settings(model, config)
+    """What a model fitted under a config goes over that config. A user's file changes the default preset."""
+    values = _read_config(config)
+    if not (model and (model / SETTINGS).is_dir()):
+        return values
+    _warn_if_adapted_for_another(model, config)
+    inherited = {} if _is_preset(config) else fitted_settings(model, DEFAULTS)
+    return inherited | values | fitted_settings(model, config)
+
+
+def _warn_if_adapted_for_another(model: Path, config: Path) -> None:
+    """A file that the model has never seen, such as one that `tune` wrote for it, is no mistake."""
+    known = sorted({file.stem.rsplit(".", 1)[0] for file in (model / SETTINGS).glob("*.yaml")})
+    if not known or settings_file(model, config).exists():
+        return
+    if _is_preset(config):
+        log.warning("%s: was adapted with --config %s, not %s", model, " and ".join(known), config.stem)
+    elif config.name in known:
+        log.warning("%s: was adapted with a different %s, so the settings it fitted are not used", model, config.name)
+
+
+def _is_preset(config: Path) -> bool:
+    return config.resolve().parent == PRESETS.resolve()
 
 
 def _read_config(path: Path) -> Values:

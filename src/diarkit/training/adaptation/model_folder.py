@@ -8,10 +8,10 @@ from diarkit.config.settings import Values, format_settings
 from diarkit.files.text import write_text
 from diarkit.models import ivector_part, network_part
 from diarkit.models.ivector_part import IvectorPart, mfcc_of
-from diarkit.models.model import CONTENTS, Model, settings_file
+from diarkit.models.model import CONTENTS, Model
 from diarkit.models.network_part import NetworkPart
 from diarkit.models.scorers import Scorers
-from diarkit.stages.presets import fitted_settings
+from diarkit.stages.presets import fitted_settings, settings_file
 
 REPORT = "adaptation.txt"
 
