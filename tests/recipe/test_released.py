@@ -6,6 +6,7 @@ import shutil
 import pytest
 import soundfile
 from conftest import DEMO, ROOT, call, command, der, recipe, refusal
+from helpers import make
 
 from diarkit.formats.rttm import read_rttm
 
@@ -91,3 +92,12 @@ def test_its_scores_are_tabulated_and_outlast_a_rerun(old_recipe):
     recipe(*options)
     _, _, old, new = command("tabulate", "exp").stdout.splitlines()
     assert (old.split()[-8:], "0.1.0" in old, "0.1.0" in new) == (figures, True, False)
+
+
+@pytest.mark.parametrize(("speaker", "expected"), [("demo", 3), ("ann", 1)])
+def test_its_training_is_redone_only_if_it_took_conversations_for_speakers(old_recipe, tmp_path, speaker, expected):
+    make(tmp_path / "data", wav_scp=f"demo {DEMO}\n", utt2spk=f"demo {speaker}\n")
+    shutil.copy(DEMO.with_suffix(".rttm"), "data/rttm")
+    for run in (old_recipe, recipe):
+        run("--train", "data", "--exp", "exp", "--config", "bic_vb_plda", "--stop-stage", 0)
+    assert len((tmp_path / "exp/00_prepare/spk2utt").read_text().splitlines()) == expected

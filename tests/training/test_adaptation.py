@@ -19,6 +19,7 @@ from diarkit.corpora.corpus import Corpus, Labels, read_labelled
 from diarkit.formats.rttm import format_rttm
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
+from diarkit.models.scorers import Scorers
 from diarkit.scoring import Score
 from diarkit.stages.presets import DEFAULTS, load_settings
 from diarkit.training.adaptation.cross_validation import adapt, helps
@@ -193,6 +194,13 @@ def test_a_model_chooses_no_file_no_method_and_no_way_of_scoring(line):
     Path("model/settings/default.yaml").write_text(line)
     with pytest.raises(diarkit.DiarkitError, match=r"default\.yaml: a model cannot set"):
         diarkit.Diarizer(model="model")
+
+
+def test_borrowed_weights_are_not_saved_as_fitted():
+    model = Model(None, load_settings())
+    model[Scorers].for_model("onnx:another")
+    save_adapted(Path("model"), model, DEFAULTS, {}, "")
+    assert not Path("model/scorers.json").exists()
 
 
 def test_refusals(loose, tmp_path):

@@ -30,12 +30,15 @@ def read_speakers(path: Path, settings: Settings) -> DataDir:
     if absent := sorted({segment.recording for segment in others.values()} - data.sources.keys()):
         raise DiarkitError(f"{path / 'wav.scp'}: lacks '{absent[0]}', which segments names")
 
+    named = data.named()
+    nameless = {key: segment.recording for key, segment in others.items() if key not in named}
     if settings["train_data.speaker_per_recording"]:
-        for key in others.keys() - _named_utterances(data):
-            data.speakers[key] = others[key].recording
+        data.speakers |= nameless
     elif conversations:
-        others = _without_nameless(others, data, path)
-    elif not _named_utterances(data):
+        if left_out := set(nameless.values()):
+            log.warning("%s: leaving out %d unlabelled recordings, such as '%s'", path, len(left_out), min(left_out))
+        others = {key: segment for key, segment in others.items() if key in named}
+    elif not named:
         raise DiarkitError(
             f"{path}: names no speakers: its recordings have no RTTM labels, and no utt2spk with more than their ids. "
             "If each recording is a different person, --set train_data.speaker_per_recording=true"
@@ -45,7 +48,7 @@ def read_speakers(path: Path, settings: Settings) -> DataDir:
     if not conversations:
         return data
 
-    if not settings["train_data.shared_names"] and not others.keys() >= _named_utterances(data):
+    if named - others.keys() and not settings["train_data.shared_names"]:
         log.warning(
             "%s: the RTTM is used in place of utt2spk, and a name holds for one recording. "
             "If it holds for all, --set train_data.shared_names=true",
@@ -60,18 +63,6 @@ def read_speakers(path: Path, settings: Settings) -> DataDir:
     speakers, segments = zip(*clips, strict=True)
     sources = {segment.recording: data.sources[segment.recording] for segment in segments}
     return DataDir(sources, dict(zip(ids, segments, strict=True)), dict(zip(ids, speakers, strict=True)))
-
-
-def _named_utterances(data: DataDir) -> set[str]:
-    """Where speakers are unknown, Kaldi's recipes fill `utt2spk` with the recording's id or the utterance's own."""
-    return {key for key, own in data.utterances().items() if data.speakers.get(key, key) not in (key, own.recording)}
-
-
-def _without_nameless(utterances: dict[str, Segment], data: DataDir, path: Path) -> dict[str, Segment]:
-    named = _named_utterances(data)
-    if left_out := {segment.recording for key, segment in utterances.items() if key not in named}:
-        log.warning("%s: leaving out %d unlabelled recordings, such as '%s'", path, len(left_out), min(left_out))
-    return {key: segment for key, segment in utterances.items() if key in named}
 
 
 def _clips(labels: Labels, recording: str, shared_names: bool) -> Iterator[tuple[str, Segment]]:

@@ -41,6 +41,11 @@ class DataDir:
     def unlabelled(self) -> list[str]:
         return sorted(self.utterances().keys() - self.speakers.keys())
 
+    def named(self) -> set[str]:
+        """The utterances of known speakers. For the rest, Kaldi's recipes give the recording's id or their own."""
+        utterances = self.utterances().items()
+        return {key for key, own in utterances if self.speakers.get(key, key) not in (key, own.recording)}
+
 
 def read_entries(path: Path) -> Iterator[tuple[str, str, str]]:
     """Yield each line's place, key and value."""

@@ -55,6 +55,7 @@ class Scorers:
 
     def __init__(self, by_identity: dict[str, dict[str, float]]) -> None:
         self.by_identity = by_identity
+        self._kin: dict[str, str] = {}  # Borrowed weights are not saved as an embedding's own.
 
     @classmethod
     def files(cls, model: Model) -> list[Path]:
@@ -80,8 +81,8 @@ class Scorers:
             if fitted_for != identity:
                 raise DiarkitError(f"{SETTING}: was fitted for the embedding {fitted_for}, not {identity}; tune again")
             return scorer
-        if identity not in self.by_identity:
+        if identity not in self.by_identity and identity not in self._kin:
             kin = next(name for name in self.by_identity if name.partition(":")[0] == identity.partition(":")[0])
             log.warning("the embedding %s gets the scorer of %s; `diarkit tune` fits one for it", identity, kin)
-            self.by_identity[identity] = self.by_identity[kin]
-        return Scorer(self.by_identity[identity])
+            self._kin[identity] = kin
+        return Scorer(self.by_identity[self._kin.get(identity, identity)])

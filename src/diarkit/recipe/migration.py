@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.files.text import write_text
-from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_table
+from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_data_dir, read_table
 from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.dependencies import AUDIO, INPUT, input_key, sources_for
 from diarkit.recipe.lookup import locate, locate_all
@@ -33,7 +33,8 @@ RELEASED_DEFAULTS = {
     "plda.threshold": 2,
     "turns.pause": 0.6,
 }
-LATER_TRAINING_DATA = ("the rooms", "the conversations")  # A stage that is given these has more to learn.
+# A stage that is given these has something else to learn.
+LATER_TRAINING_DATA = ("the rooms", "the conversations", "train_data.shared_names")
 MATRICES = {"xvectors.scp": "network", "rho.scp": "ivector", "counts.scp": "ivector"}  # with their embedders
 
 
@@ -53,6 +54,8 @@ def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
     """Its stamps tell exactly what it was made from. An unfinished stage keeps its rounds and its checkpoint."""
     if not inputs.keys().isdisjoint(LATER_TRAINING_DATA):
         return
+    if "the labels" in inputs and not (stamp.finished and not stamp.missing() and read_data_dir(step.folder).named()):
+        return  # The release took each labelled conversation for one speaker.
     now = inputs | {"diarkit": RELEASE} | {folder.name: input_key(folder) for folder in step.earlier}
     if AUDIO in stamp.inputs:
         prepared = step.earlier[-1]

@@ -84,10 +84,9 @@ def _training_data(request: Request) -> dict[str, Any]:
     path = Path(str(request.train))
     is_data_dir = (path / "wav.scp").exists()
     tables = [path / name for name in ("wav.scp", "segments", "utt2spk") if is_data_dir]
-    depends: dict[str, Any] = {
-        **file_keys(tables + _label_files(path, is_data_dir)),
-        "noise": _audio_key(request.noise),
-    }
+    depends: dict[str, Any] = {**file_keys(tables), "noise": _audio_key(request.noise)}
+    if labels := _label_files(path, is_data_dir):
+        depends["the labels"] = key_of(file_keys(labels))
     if not is_data_dir:
         depends["the recordings"] = _audio_key(request.train)
     return depends | {name: True for name, is_on in request.values.items() if name.startswith("train_data.") and is_on}
