@@ -2,13 +2,14 @@
 """Time the features beside diarization through each interface that has them, and print Markdown rows.
 
 Inputs are made as by speed.py. Each figure is CPU seconds on one core with start-up, then peak memory in MB.
-The turns are the default's own, and the transcripts are made up, with three words a second.
+The turns, which also serve as labels, are the default's own, and the transcripts are made up. tr
 
 example:
-  local/benchmark/features.py interviews/*.mp3 --voices samples --sizes 1x1m 6x10m 60x10m 1x10h
+  local/benchmark/features.py interviews/*.mp3 --voices samples --sizes 2x30s 6x10m 60x10m 1x10h
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from contextlib import chdir
@@ -47,6 +48,7 @@ FEATURES = {
         "import diarkit; diarkit.evaluate('turns', 'turns').format('markdown')",
         "",
     ),
+    "`adapt`": ("adapt audio -o adapted", "", ""),
 }
 
 
@@ -72,6 +74,10 @@ def time_features(sources: list[Path], voices: Path, size: str) -> None:
     for file in files:
         write_transcript(Path("words", f"{file.stem}.json"), seconds // len(files))
     for feature, (command, code, recipe) in FEATURES.items():
+        if command.startswith("adapt"):  # It comes last, since the recipe would score against these labels.
+            if len(files) == 1:
+                return
+            shutil.copytree("turns", "audio", dirs_exist_ok=True)
         cells = [
             cell(*COMMAND, *command.split()),
             code and cell(sys.executable, "-c", code),
@@ -84,7 +90,7 @@ def main() -> None:
     parser = script_parser(__doc__)
     parser.add_argument("audio", type=Path, nargs="+")
     parser.add_argument("--voices", type=Path, required=True, metavar="DIR", help="samples, as for `diarize --voices`")
-    parser.add_argument("--sizes", nargs="+", default=["1x1m", "6x10m", "60x10m", "1x10h"])
+    parser.add_argument("--sizes", nargs="+", default=["2x30s", "6x10m", "60x10m", "1x10h"])
     arguments = parser.parse_args()
     sources, voices = [path.absolute() for path in arguments.audio], arguments.voices.absolute()
     print("| input | feature | command | API | recipe |\n|---|---|---|---|---|")

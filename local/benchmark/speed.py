@@ -69,6 +69,8 @@ def time_preset(rows: Rows, files: list[Path], preset: str, cores: int, argument
     if "api" in arguments.through:
         asked = json.dumps({"config": preset, "settings": changes, "nj": cores})
         stages = json.loads(rows.time(f"{what}, API", sys.executable, HERE / "api_once.py", asked, *files).output)
+        if cores == 1:  # The stages are timed by the wall clock.
+            rows.add(f"{what}, API, after start-up", sum(stages.values()))
         for stage, seconds in stages.items() if arguments.by_stage else ():
             rows.add(f"{what}, API, {stage}", seconds)
     if "recipe" in arguments.through:
