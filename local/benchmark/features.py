@@ -2,7 +2,7 @@
 """Time the features beside diarization through each interface that has them, and print Markdown rows.
 
 Inputs are made as by speed.py. Each figure is CPU seconds on one core with start-up, then peak memory in MB.
-The turns, which also serve as labels, are the default's own, and the transcripts are made up. tr
+The turns, which also serve as labels, are the default's own, and the transcripts are made up.
 
 example:
   local/benchmark/features.py interviews/*.mp3 --voices samples --sizes 2x30s 6x10m 60x10m 1x10h
