@@ -15,7 +15,7 @@ from helpers import encode
 from diarkit.formats.rttm import format_rttm
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-OTHER_PAGES = [*ROOT.glob("*/README.md"), *ROOT.glob("local/**/*.md"), *ROOT.glob("src/**/*.md")]
+OTHER_PAGES = [ROOT / "CHANGELOG.md", *ROOT.glob("*/README.md"), *ROOT.glob("local/**/*.md"), *ROOT.glob("src/**/*.md")]
 
 # Every shell command and every Python block is run, unless it holds one of these.
 LEFT_OUT = {

@@ -12,7 +12,8 @@ from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-JOBS_A_HELPER = 12  # enough to keep it busy while the caller does a long job itself
+MOST_HELPERS = 7  # One thread decodes the audio, so more would only take memory.
+WAITING_JOBS = 11  # enough to keep a helper busy while the caller does a long job itself
 _is_limited = False
 
 Made = TypeVar("Made")
@@ -27,7 +28,7 @@ def start_with_one_thread() -> None:
 
 @contextmanager
 def one_thread(cores: int = 1) -> Iterator[None]:
-    """Limit BLAS, and let `Jobs` use this many cores.
+    """Limit BLAS, and let `Jobs` use up to this many cores.
 
     Some builds of BLAS have one limit for the process, and others one for each calling thread.
     """
@@ -35,9 +36,9 @@ def one_thread(cores: int = 1) -> Iterator[None]:
         if not _is_limited:
             limits.enter_context(_process_limit)
             limits.enter_context(_limit())
-        if cores > 1:
-            pool = limits.enter_context(ThreadPoolExecutor(cores - 1, initializer=None if _is_limited else _limit))
-            limits.callback(_helpers.reset, _helpers.set((pool, threading.Semaphore(JOBS_A_HELPER * (cores - 1)))))
+        if helpers := min(cores - 1, MOST_HELPERS):
+            pool = limits.enter_context(ThreadPoolExecutor(helpers, initializer=None if _is_limited else _limit))
+            limits.callback(_helpers.reset, _helpers.set((pool, threading.Semaphore(helpers + WAITING_JOBS))))
         yield
 
 

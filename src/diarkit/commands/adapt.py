@@ -42,7 +42,7 @@ log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="each counts alike")
+    parser.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="all have the same weight")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL_DIR", help="a new folder")
     parser.add_argument("--without", choices=PARTS, action="append", default=[], help="leave this part as it is")
     add_system_options(parser)
@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _starting_model(folder: Path | None, settings: Settings) -> Model:
     """With its parts loaded, so that one that cannot be had says so before the audio is read."""
     if settings["audio.speaker_per_channel"]:
-        raise DiarkitError("with a speaker a channel nothing is clustered, so there is no model to adapt; use `tune`")
+        raise DiarkitError("with --speaker-per-channel nothing is clustered, so there is no model to adapt; use `tune`")
     if settings[scorers.SETTING] != scorers.THE_MODELS_OWN:
         raise DiarkitError(f"{scorers.SETTING}: would override the adapted scorer; adapt first, and tune afterwards")
     model = Model(folder, settings)

@@ -26,7 +26,7 @@ from diarkit.tuning.search import tune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpora", nargs="+", type=Path, metavar="DATA_DIR", help="labelled corpora; each counts alike")
+    parser.add_argument("corpora", nargs="+", type=Path, metavar="DATA_DIR", help="labelled corpora, of equal weight")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the config to write")
     add_system_options(parser)
     outside = parser.add_argument_group("another tool's embeddings", "They take the place of stages 3 and 5.")
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     has_uem = all(labels.uem for _, labels in bench.corpora)
     print(f"DER in percent; {describe_protocol(Protocol.of(start), has_uem)}")
-    print(f"'after' is cross-validated in {FOLDS} folds; 'fitted' is on the recordings tuned to, and flatters")
+    print(f"'after' is cross-validated in {FOLDS} folds; 'fitted' is on the recordings tuned to, so is optimistic")
     print(" before   after  fitted  corpus")
     for path, *ders in zip(arguments.corpora, *tuned[1:], strict=True):
         print(*(f"{der:7.2f}" for der in ders), f" {path}")

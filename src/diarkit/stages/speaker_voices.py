@@ -13,7 +13,7 @@ from diarkit.stages.method import Products
 def require_voices(settings: Settings) -> None:
     """Refuse a system that describes no voices, before it reads any audio."""
     if settings["audio.speaker_per_channel"]:
-        raise DiarkitError("voices are not described with a speaker a channel; diarize each with --channel N")
+        raise DiarkitError("voices are not described with --speaker-per-channel; diarize each channel with --channel N")
     if settings["embeddings.method"] == "off" and settings["plda.method"] != "pretrained":
         raise DiarkitError("voices cannot be described without embeddings; use the preset default or accurate")
 
