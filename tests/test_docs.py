@@ -32,6 +32,7 @@ LEFT_OUT = {
     "local/benchmark/adapting.py": "it needs outside corpora",
     "local/benchmark/words.py": "it needs outside corpora",
     "local/benchmark/same_person.py": "it needs outside corpora",
+    " AUDIO ": "it needs outside corpora",
     "real_long_dev": "it needs outside corpora",
     "clips.tsv": "it needs outside corpora",
     "data/paper/": "it needs outside corpora",
