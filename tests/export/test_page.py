@@ -296,7 +296,7 @@ def test_what_browsers_cannot_play_is_copied(browser, tmp_path, demo, name, kind
 def test_the_recipes_pages_play_a_copy_too(browser, tmp_path, demo):
     (tmp_path / "audio/2024").mkdir(parents=True)
     soundfile.write(tmp_path / "audio/2024/a.sph", demo[: 10 * 16000], 16000, "PCM_16", format="NIST")
-    Result("a", 10, TURNS[:1]).write(tmp_path / "audio/2024/a.TextGrid")
+    Result("a", 10, TURNS[:1]).write(tmp_path / "audio/2024/a.rttm")
     for _ in ("as made", "as redrawn"):
         recipe("--audio", tmp_path / "audio", "--exp", tmp_path / "exp", "--format", "html")
         for page in ("html/2024/a.html", "09_scoring/pages/2024%2Fa.html"):

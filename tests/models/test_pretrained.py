@@ -60,6 +60,15 @@ def test_every_interface_and_kind_of_input_gives_the_same_turns(tiny, tmp_path, 
     assert (tmp_path / "exp/rttm").read_text() == expected.format()
 
 
+def test_the_cores_do_not_change_the_result(tiny, demo):
+    looped = np.resize(demo, 130 * 16000)  # several batches of windows
+    alone, shared = (
+        diarkit.diarize(looped, sample_rate=16000, config="accurate", settings=tiny, nj=nj, embeddings=True)
+        for nj in (1, 3)
+    )
+    assert alone.turns and shared.format("json") == alone.format("json")
+
+
 def test_each_model_works_without_the_other(tiny, truth):
     missing = dict.fromkeys(tiny, "nowhere.onnx")
     for method, model in (("speech.method", "pretrained.segmentation"), ("plda.method", "pretrained.embedding")):

@@ -1,6 +1,7 @@
 """Stage 2: where someone speaks, and where two do."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -23,15 +24,14 @@ SMOOTHING = {
     "speech.overlap": SWITCH,
     "speech.overlap_threshold": SHARE,
 }
+BY_DETECTOR: dict[str, Any] = {
+    "may_read": ["oracle_speech", "energy"],
+    "writes": REGIONS,
+    "settings": SMOOTHING | {"speech.threshold": SHARE},
+}
 
 
-@STAGE.method(
-    "network",
-    reads=["frames", "activity"],
-    may_read=["oracle_speech", "energy"],
-    writes=REGIONS,
-    settings=SMOOTHING | {"speech.threshold": SHARE},
-)
+@STAGE.method("network", reads=["frames", "activity"], **BY_DETECTOR)
 def by_network(recording: Products, settings: Settings, model: Model) -> Products:
     def speech_in(channel: int) -> Array:
         activity = recording["activity"]  # With a speaker a channel, it holds each channel's logits of speech.
@@ -41,13 +41,7 @@ def by_network(recording: Products, settings: Settings, model: Model) -> Product
     return _regions(recording, settings, speech_in)
 
 
-@STAGE.method(
-    "pretrained",
-    reads=["frames", "segmentation"],
-    may_read=["oracle_speech", "energy"],
-    writes=REGIONS,
-    settings=SMOOTHING | {"speech.threshold": SHARE},
-)
+@STAGE.method("pretrained", reads=["frames", "segmentation"], **BY_DETECTOR)
 def by_pretrained_model(recording: Products, settings: Settings, model: Model) -> Products:
     return by_network({**recording, "activity": recording["segmentation"]}, settings, model)
 
