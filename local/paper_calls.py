@@ -15,7 +15,6 @@ example:
   local/paper_calls.py clips.tsv data/paper
 """
 
-import csv
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,10 +26,9 @@ import numpy as np
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import to_id
 from diarkit.commands.script import script_parser
-from diarkit.corpora.clip_table import SYNONYMS, read_clip_table
+from diarkit.corpora.clip_table import read_clip_table, read_speakers_column
 from diarkit.corpora.preparation import SpeakerClip, require_new, write_speaker_data
 from diarkit.errors import DiarkitError, reporting_to_stderr
-from diarkit.files.text import read_text
 from diarkit.training.simulation.augment import Augmenter, gain, rms, steady_noise, telephone
 from diarkit.training.simulation.conversation import Conversation, Style, simulate_without_repeats
 from diarkit.training.simulation.conversation_files import read_voices, write_conversation
@@ -45,15 +43,9 @@ log = logging.getLogger("diarkit")
 
 
 def read_languages(table: Path) -> dict[str, str]:
-    lines = read_text(table).split("\n")
-    delimiter = max("\t,;", key=lines[0].count)
-    header, *rows = csv.reader(lines, delimiter=delimiter, quotechar=None if delimiter == "\t" else '"')
-    names = [SYNONYMS.get(name, name) for name in (cell.strip().lower() for cell in header)]
-    if not {"speaker", "language"} <= set(names):
+    if (languages := read_speakers_column(table, "language")) is None:
         log.warning("%s:1: has no `language` column, so speakers are grouped by folder alone", table)
-        return {}
-    speaker, language = names.index("speaker"), names.index("language")
-    return {row[speaker].strip(): row[language].strip() for row in rows if len(row) > max(speaker, language)}
+    return languages or {}
 
 
 def richest_groups(clips: Sequence[SpeakerClip], languages: dict[str, str], count: int) -> list[list[str]]:

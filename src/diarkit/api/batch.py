@@ -18,7 +18,7 @@ from diarkit.corpora.corpus import Corpus
 from diarkit.errors import AudioError, DiarkitError, log_to_stderr
 from diarkit.models.model import Model
 from diarkit.stages.method import Products
-from diarkit.stages.pipeline import plan
+from diarkit.stages.pipeline import models_of, plan
 
 MOST_WINDOWS_WORKERS = 61  # ProcessPoolExecutor refuses more there.
 
@@ -36,7 +36,7 @@ def diarize_all(
         yield from map(_diarize, *work)
         return
 
-    for part in (part for task in plan(settings) for part in task.method.models):
+    for part in models_of(plan(settings)):
         part.files(Model(model, settings))  # One download, not one a worker.
 
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor

@@ -16,7 +16,7 @@ from diarkit.formats.recording_tables import read_recording_table
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
 from diarkit.formats.turn_folders import visible_files
-from diarkit.kaldi.datadir import read_entries
+from diarkit.kaldi.datadir import is_data_directory, read_entries
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
 from diarkit.scoring.matching import warn_of
 from diarkit.turn import Turn
@@ -111,7 +111,7 @@ def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels
         return Labels(*read_reference_turns(path, nested))
     labels, uem = Labels(*read_reference_turns(rttm)), _own_uem(path)
     labels.uem = read_uem(uem) if uem and wants_uem else {}
-    if (path / "wav.scp").exists():  # As in the recipe, a subset may share the whole corpus's labels.
+    if is_data_directory(path):  # As in the recipe, a subset may share the whole corpus's labels.
         listed = {recording for _, recording, _ in read_entries(path / "wav.scp")}
         if listed.isdisjoint(labels.turns):
             raise DiarkitError(f"{rttm}: names none of the recordings in wav.scp")

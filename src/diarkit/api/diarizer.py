@@ -23,7 +23,7 @@ from diarkit.formats.turn_files import read_turns
 from diarkit.limits import MAX_HOURS
 from diarkit.models.model import Model
 from diarkit.stages.method import Products
-from diarkit.stages.pipeline import plan
+from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
 from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
@@ -110,7 +110,7 @@ class Diarizer:
             require_voices(settings)
         products, tasks, report = {**known, "name": name}, plan(settings), progress or (lambda share: None)
         with self._loading:  # A model that cannot be had should say so before an hour of audio is read.
-            for part in (part for task in tasks for part in task.method.models):
+            for part in models_of(tasks):
                 self.model[part]
         features = set(tasks[0].method.writes) - {"frames"}
         report(0.0)

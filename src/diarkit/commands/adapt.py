@@ -19,11 +19,12 @@ from diarkit.config.settings import Settings, Values
 from diarkit.corpora.corpus import Corpus, Labels, label_files, read_corpus, read_labelled
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures
+from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models import scorers
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol, Score
 from diarkit.scoring.report import describe_protocol
-from diarkit.stages.pipeline import plan
+from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import find_config
 from diarkit.threads import one_thread
 from diarkit.training.adaptation.cross_validation import Adapted, adapt
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_new(arguments.output)
     start, first = settings_from(arguments), arguments.corpora[0]
     model = _starting_model(arguments.model, start)
-    is_labelled = any(label_files(path, (path / "wav.scp").exists(), "rttm") for path in arguments.corpora)
+    is_labelled = any(label_files(path, is_data_directory(path), "rttm") for path in arguments.corpora)
     if not is_labelled and ("plda" in arguments.without or not embedding_part(model, start)):
         raise DiarkitError(f"{first}: has no labels, so only a PLDA could be adapted, and these options leave none")
 
@@ -85,13 +86,13 @@ def _starting_model(folder: Path | None, settings: Settings) -> Model:
     if settings[scorers.SETTING] != scorers.THE_MODELS_OWN:
         raise DiarkitError(f"{scorers.SETTING}: would override the adapted scorer; adapt first, and tune afterwards")
     model = Model(folder, settings)
-    for part in (part for task in plan(settings) for part in task.method.models):
+    for part in models_of(plan(settings)):
         model[part]
     return model
 
 
 def _read_unlabelled(path: Path) -> tuple[Corpus, Labels]:
-    corpus = read_corpus(path, (path / "wav.scp").exists())
+    corpus = read_corpus(path, is_data_directory(path))
     return corpus, Labels({recording: [] for recording in corpus.sources})
 
 

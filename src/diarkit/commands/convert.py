@@ -44,19 +44,14 @@ def run(arguments: argparse.Namespace) -> None:
     results = [_renamed(annotation, names) for annotation in annotations]
 
     output, formats = arguments.output, formats_from(arguments)
-    if output and Path(output).suffix and not formats and not output.endswith("/") and not Path(output).is_dir():
-        _require_format(output)
     if folder := folder_named_by(output):
+        if folder.suffix and not formats and not output.endswith("/") and not folder.is_dir():
+            raise DiarkitError(f"{output}: its suffix names no format of turns; for a folder, end it with /")
         _fill_folder(folder, results, formats or ["rttm"], arguments.turns)
         return
     with open_joined(Path(output) if output else None, formats, len(results)) as write:
         for result in results:
             write(result)
-
-
-def _require_format(output: str) -> None:
-    if folder_named_by(output):
-        raise DiarkitError(f"{output}: its suffix names no format of turns; for a folder, end it with /")
 
 
 def _with_audio(annotations: Sequence[Annotation], audio: Path, origin: Path) -> Annotation:

@@ -15,7 +15,7 @@ from diarkit.export.destinations import file_for
 from diarkit.export.writers import write_result
 from diarkit.models.model import Model
 from diarkit.recipe.stamps import content_key, key_of, status_key
-from diarkit.stages.pipeline import plan
+from diarkit.stages.pipeline import models_of, plan
 
 JOURNAL = ".diarkit-results"
 
@@ -28,7 +28,7 @@ def recording_keys(corpus: Corpus, settings: Settings, model: Path | None, optio
     A stream has no key, since only reading it would tell what it holds.
     """
     tasks, models = plan(settings), Model(model, settings)
-    files = dict.fromkeys(file for task in tasks for part in task.method.models for file in part.files(models))
+    files = dict.fromkeys(file for part in models_of(tasks) for file in part.files(models))
     weights = [content_key(file) for file in files if file.is_file()]
     system = key_of([__version__, [dict(task.settings) for task in tasks], weights, options])
     return {

@@ -39,6 +39,16 @@ def read_clip_table(path: Path, audio: Path) -> Iterator[SpeakerClip]:
         yield SpeakerClip(row.cells[speaker], clip, *times.span(row))
 
 
+def read_speakers_column(path: Path, column: str) -> dict[str, str] | None:
+    """What another column says of each speaker, or None if the table lacks it."""
+    lines = read_text(path).split("\n")
+    header, *rows = _rows(path, lines, *_find_header(path, lines))
+    if column not in (names := _names(header.cells)):
+        return None
+    speaker, wanted = names.index("speaker"), names.index(column)
+    return {cells[speaker]: cells[wanted] for _, cells in rows if len(cells) > max(speaker, wanted)}
+
+
 def _find_header(path: Path, lines: list[str]) -> tuple[int, str]:
     """The header's index and delimiter. A title, or Excel's `sep=;`, may stand above it."""
     for index, line in enumerate(lines[: MOST_TITLE_LINES + 1]):

@@ -13,7 +13,7 @@ from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import Regions, read_uem
 from diarkit.formats.turn_files import is_rttm, nested_results, read_reference_turns, read_turns, warn_of_unread
 from diarkit.formats.turn_folders import namesakes, turn_files_among, visible_files
-from diarkit.kaldi.datadir import read_data_dir
+from diarkit.kaldi.datadir import is_data_directory, read_data_dir
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.turn import Turn
 
@@ -111,7 +111,7 @@ def read_labels(path: Path, is_data_dir: bool) -> Labels:
 
 
 def read_labelled(path: Path) -> tuple[Corpus, Labels]:
-    is_data_dir = (path / "wav.scp").exists()
+    is_data_dir = is_data_directory(path)
     corpus, labels = read_corpus(path, is_data_dir), read_labels(path, is_data_dir)
     if labels.turns.keys().isdisjoint(corpus.sources):
         raise DiarkitError(

@@ -8,7 +8,7 @@ from diarkit.audio.folders import name_sources
 from diarkit.audio.sources import ArchiveEntry, Source
 from diarkit.errors import AudioError
 from diarkit.files.text import parse_seconds
-from diarkit.kaldi.datadir import DataDir, file_of, format_table, read_data_dir, read_table
+from diarkit.kaldi.datadir import DataDir, file_of, format_table, is_data_directory, read_data_dir, read_table
 
 
 def read_anchored(folder: Path) -> DataDir:
@@ -29,7 +29,7 @@ def anchored(sources: Mapping[str, Source]) -> dict[str, Source]:
 
 def sources_in(folder: Path, quiet: bool = False) -> dict[str, Source]:
     """Of a data directory, or of any folder of audio."""
-    return read_anchored(folder).sources if (folder / "wav.scp").exists() else name_sources([folder], quiet=quiet)
+    return read_anchored(folder).sources if is_data_directory(folder) else name_sources([folder], quiet=quiet)
 
 
 def format_durations(sources: Mapping[str, Source], known: Path | None) -> str:

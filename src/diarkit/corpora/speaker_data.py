@@ -13,7 +13,7 @@ from diarkit.corpora.conversations import lone_speech
 from diarkit.corpora.corpus import Labels, read_labels
 from diarkit.corpora.fixed_copy import anchored, read_anchored
 from diarkit.errors import DiarkitError
-from diarkit.kaldi.datadir import DataDir, Segment, utterance_prefixes
+from diarkit.kaldi.datadir import DataDir, Segment, is_data_directory, utterance_prefixes
 
 SHORTEST_CLIP = 50  # frames; less is mostly a murmur, or the labels' error at an edge
 
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 def read_speakers(path: Path, settings: Settings) -> DataDir:
     """A recording's turns come first. For one that has none, `utt2spk` must name true speakers."""
-    is_data_dir = (path / "wav.scp").exists()
+    is_data_dir = is_data_directory(path)
     data = read_anchored(path) if is_data_dir else DataDir(anchored(name_sources([path])))
     labels = read_labels(path, is_data_dir)
     conversations = sorted(labels.turns.keys() & data.sources.keys())

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from diarkit.export.writers import inert
 from diarkit.scoring.bootstrap import Interval
 from diarkit.scoring.table import Rounded, Table
-from diarkit.transcripts.documents import MARKDOWN_SIGN
+from diarkit.transcripts.documents import escape_markdown
 
 _LATEX_SIGNS = str.maketrans(
     {sign: f"\\{sign}" for sign in "#$%&_{}"}
@@ -29,7 +29,7 @@ def format_text(table: Table) -> str:
 
 def format_markdown(table: Table) -> str:
     def escaped(text: str) -> str:
-        return MARKDOWN_SIGN.sub(r"\\\g<0>", _shown(text))
+        return escape_markdown(_shown(text))
 
     rows = [
         [escaped(column.heading) for column in table.columns],

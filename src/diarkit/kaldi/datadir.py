@@ -47,6 +47,10 @@ class DataDir:
         return {key for key, own in utterances if self.speakers.get(key, key) not in (key, own.recording)}
 
 
+def is_data_directory(path: Path) -> bool:
+    return (path / "wav.scp").exists()
+
+
 def read_entries(path: Path) -> Iterator[tuple[str, str, str]]:
     """Yield each line's place, key and value."""
     holds_paths = path.suffix == ".scp"

@@ -1,10 +1,11 @@
 """The stages in order, and the plan that settings make of them. The recipe, the command and the API all run this."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from diarkit.config.kinds import Kind
 from diarkit.config.settings import Settings
-from diarkit.models.model import Model
+from diarkit.models.model import Model, Part
 from diarkit.stages import (
     bic_clustering,
     change_detection,
@@ -64,6 +65,11 @@ def plan(settings: Settings) -> list[Task]:
         role = {SETTLES_COUNT: stage in last_to_cluster} if stage.clusters else {}
         tasks.append(Task(stage.name, method, Settings(own | role)))
     return tasks
+
+
+def models_of(tasks: Iterable[Task]) -> list[type[Part]]:
+    """The parts of a model that these tasks use, each once."""
+    return list(dict.fromkeys(part for task in tasks for part in task.method.models))
 
 
 def declared_settings() -> dict[str, Kind]:

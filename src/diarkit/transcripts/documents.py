@@ -32,12 +32,14 @@ def format_plain_text(transcript: Transcript) -> str:
     return "\n".join(f"[{time}] {speaker}: {text}\n" for time, speaker, text in paragraphs(transcript))
 
 
-def format_markdown(transcript: Transcript) -> str:
-    def escaped(text: str) -> str:
-        return MARKDOWN_SIGN.sub(r"\\\g<0>", text)
+def escape_markdown(text: str) -> str:
+    return MARKDOWN_SIGN.sub(r"\\\g<0>", text)
 
+
+def format_markdown(transcript: Transcript) -> str:
     return "\n".join(
-        f"{time} **{escaped(speaker)}:** {escaped(text)}\n" for time, speaker, text in paragraphs(transcript)
+        f"{time} **{escape_markdown(speaker)}:** {escape_markdown(text)}\n"
+        for time, speaker, text in paragraphs(transcript)
     )
 
 

@@ -10,6 +10,7 @@ from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
 from diarkit.corpora.fixed_copy import anchored, sources_in
 from diarkit.errors import DiarkitError
 from diarkit.formats.turn_files import turn_files_in
+from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models.model import Model
 from diarkit.models.pretrained import Segmentation
 from diarkit.recipe.audio_keys import audio_keys, file_keys
@@ -82,7 +83,7 @@ def _training_data(request: Request) -> dict[str, Any]:
     if request.values["train_network.enabled"] and not find_spec("torch"):
         raise DiarkitError("the network needs torch: install the `train` extra, or --set train_network.enabled=false")
     path = Path(str(request.train))
-    is_data_dir = (path / "wav.scp").exists()
+    is_data_dir = is_data_directory(path)
     tables = [path / name for name in ("wav.scp", "segments", "utt2spk") if is_data_dir]
     depends: dict[str, Any] = {**file_keys(tables), "noise": _audio_key(request.noise)}
     if labels := _label_files(path, is_data_dir):

@@ -52,7 +52,7 @@ def expected_shapes(
             yield (
                 "moments.scp",
                 value,
-                timed(part.architecture.frames_per_block, part.layers["embedding"].matrices.shape[1]),
+                timed(part.architecture.frames_per_block, part.weights["embedding.weight"].shape[-1]),
             )
         elif name == "posteriors" and "labels" in products:
             yield "posteriors.scp", value, Shape(len(products["labels"]))
