@@ -30,12 +30,29 @@ def segmentation(path):
     return _save(path, nodes, {"wave": ["n", 1, "samples"], "classes": ["n", "frames", 7]}, constants)
 
 
-def embedding(path, scale=1.0, **metadata):
+def embedding(path, scale=1.0, names=("feature", "embedding"), **metadata):
     """A voice is the covariance of its bands."""
     nodes = [
-        ("Mul", "feats scale", "scaled", {}),
+        ("Mul", f"{names[0]} scale", "scaled", {}),
         ("Transpose", "scaled", "bands", {"perm": [0, 2, 1]}),
         ("MatMul", "bands scaled", "scatter", {}),
-        ("Flatten", "scatter", "voice", {}),
+        ("Flatten", "scatter", names[1], {}),
     ]
-    return _save(path, nodes, {"feats": ["n", "frames", 80], "voice": ["n", 6400]}, {"scale": scale}, metadata)
+    return _save(path, nodes, {names[0]: ["n", "frames", 80], names[1]: ["n", 6400]}, {"scale": scale}, metadata)
+
+
+def pooling_embedding(path):
+    """A voice is the power of its bands, averaged as in CAM++: every other frame, in windows of 100."""
+    nodes = [
+        ("Mul", "feature feature", "power", {}),
+        ("Transpose", "power", "bands", {"perm": [0, 2, 1]}),
+        ("AveragePool", "bands", "halved", {"kernel_shape": [1], "strides": [2]}),
+        (
+            "AveragePool",
+            "halved",
+            "windows",
+            {"kernel_shape": [100], "strides": [100], "ceil_mode": 1, "count_include_pad": 1},
+        ),
+        ("ReduceMean", "windows", "embedding", {"axes": [2], "keepdims": 0}),
+    ]
+    return _save(path, nodes, {"feature": ["n", "frames", 80], "embedding": ["n", 80]}, {})

@@ -39,6 +39,7 @@ class Filterbank:
 
     @cached_property
     def window(self) -> Array:
+        """Povey's."""
         return (np.hanning(self.frame_length) ** 0.85).astype(np.float32)
 
     @cached_property
@@ -59,8 +60,8 @@ class Filterbank:
 
     def power(self, frames: Array) -> Array:
         """[frames, samples] with zero mean -> [frames, bands]."""
-        # All frames in one pass: what a frame's first sample gets from the frame before, the window takes away.
-        emphasised = np.roll(frames, 1)
+        emphasised = np.roll(frames, 1)  # all frames in one pass
+        emphasised[:, 0] = frames[:, 0]
         emphasised *= -PREEMPHASIS
         emphasised += frames
         padded = np.zeros((len(frames), self.fft_size), np.float32)
@@ -69,6 +70,12 @@ class Filterbank:
         squares = np.fft.rfft(padded, norm="forward").view(np.float32)
         squares *= squares
         return np.hstack([squares[:, rows] @ part for rows, part in self.triangles])
+
+
+class HammingFilterbank(Filterbank):
+    @cached_property
+    def window(self) -> Array:
+        return np.hamming(self.frame_length).astype(np.float32)
 
 
 @dataclass(frozen=True)

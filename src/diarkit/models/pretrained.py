@@ -3,18 +3,20 @@
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from diarkit.algorithms import powerset
 from diarkit.algorithms.chunks import Gatherer
 from diarkit.algorithms.plda import unit_length
-from diarkit.algorithms.spectra import Filterbank, log_filter_banks
+from diarkit.algorithms.spectra import Filterbank, HammingFilterbank, log_filter_banks
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError
 from diarkit.models.hub import checksum, find_model, library
 from diarkit.models.model import Model
+
+POOLED_FRAMES = 200  # CAM++ averages its input in windows of so many frames.
 
 
 class OnnxModel:
@@ -74,25 +76,66 @@ class Segmentation(OnnxModel):
         return segmenter.finish()
 
 
+class Toolkit(NamedTuple):
+    """The features that a toolkit trains its models on, and how to know the models that its own script exports."""
+
+    bank: type[Filterbank]
+    as_integers: bool
+    input_and_output: tuple[str, str]
+
+
+TOOLKITS = {  # by the `framework` of sherpa-onnx's metadata
+    "3d-speaker": Toolkit(Filterbank, False, ("feature", "embedding")),
+    "wespeaker": Toolkit(HammingFilterbank, True, ("feats", "embs")),
+}
+
+
 class SpeakerEmbedding(OnnxModel):
     """3D-Speaker's and WeSpeaker's exports. The metadata, where there is any, is sherpa-onnx's."""
 
     setting, expected = "pretrained.embedding", "a speaker embedding: Kaldi filter banks in, one vector out"
 
-    @cached_property
-    def bank(self) -> Filterbank:
-        rate, bands = int(self.metadata.get("sample_rate", 16000)), self.session.get_inputs()[0].shape[2]
-        return Filterbank(rate, rate // 40, rate // 100, bands if isinstance(bands, int) else 80, 20, rate / 2)
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        toolkit, rate = self._toolkit(), self.metadata.get("sample_rate", "16000")
+        if not rate.isdecimal() or not 8000 <= (hertz := int(rate)) <= 48000:
+            raise DiarkitError(f"{path}: the sample_rate in its metadata, {rate!r}, is not one for speech")
+        self.bank = toolkit.bank(hertz, hertz // 40, hertz // 100, self.bands, 20, hertz / 2)
+        self.as_integers = toolkit.as_integers
+
+    def _toolkit(self) -> Toolkit:
+        names = self.session.get_inputs()[0].name, self.session.get_outputs()[0].name
+        by_names = next((name for name, toolkit in TOOLKITS.items() if toolkit.input_and_output == names), "")
+        if toolkit := TOOLKITS.get(self.metadata.get("framework", by_names).lower()):
+            return toolkit
+        raise DiarkitError(
+            f"{self.path}: is no export of 3D-Speaker or WeSpeaker, so the features that it needs are unknown;"
+            f" if it takes theirs, set `framework` in its metadata to {' or '.join(TOOLKITS)}"
+        )
+
+    @property
+    def bands(self) -> int:
+        declared = self.session.get_inputs()[0].shape[2]
+        return declared if isinstance(declared, int) else 80
 
     @cached_property
     def identity(self) -> str:
         return f"onnx:{checksum(self.path)[:16]}"
 
     def passes_a_trial(self) -> bool:
-        vector = self.embed(np.random.default_rng(0).normal(size=self.bank.sample_rate // 4).astype(np.float32))
+        vector = self.run(np.random.default_rng(0).normal(size=(1, POOLED_FRAMES, self.bands)))[0]
         return vector.ndim == 1 and len(vector) > 1 and bool(np.isfinite(vector).all())
 
     def embed(self, samples: Array) -> Array:
-        samples = np.resize(samples, max(len(samples), self.bank.sample_rate // 4))  # Less may be too little for it.
-        features = log_filter_banks(samples, self.bank, as_integers=self.metadata.get("normalize_samples") == "0")
+        samples = np.resize(samples, max(len(samples), self.bank.frame_length))
+        features = in_whole_windows(log_filter_banks(samples, self.bank, self.as_integers))
         return unit_length(self.run((features - features.mean(axis=0))[None])[0])
+
+
+def in_whole_windows(features: Array) -> Array:
+    """Cut or repeat the frames to the nearest length that CAM++ pools with none left over.
+
+    onnxruntime before 1.29 gets the average of a last, partial window wrong.
+    """
+    windows = max(1, round(len(features) / POOLED_FRAMES))
+    return np.resize(features, (windows * POOLED_FRAMES, features.shape[1]))
