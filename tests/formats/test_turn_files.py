@@ -143,7 +143,7 @@ def test_files_as_other_programs_save_them(tmp_path, name, text):
     ("name", "text", "cause"),
     [
         ("a.json", '{"segments": []}', "not a result"),
-        ("a.json", '{"turns": [', "not JSON"),
+        ("a.json", '{"turns": [', "not valid JSON"),
         ("a.json", '{"turns": []}\n{"turns": []}', "in it twice"),
         ("a.csv", "from,to\n", "name the columns"),
         ("a.csv", "start,end,speaker\n2,1,Ann\n", "before it starts"),

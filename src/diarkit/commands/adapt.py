@@ -19,6 +19,7 @@ from diarkit.config.settings import Settings, Values
 from diarkit.corpora.corpus import Corpus, Labels, label_files, read_corpus, read_labelled
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures
+from diarkit.files.user_files import require_writable
 from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models import scorers
 from diarkit.models.model import Model
@@ -51,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     require_new(arguments.output)
+    require_writable(arguments.output.resolve().parent)  # The model is put together beside its folder.
     start, first = settings_from(arguments), arguments.corpora[0]
     model = _starting_model(arguments.model, start)
     is_labelled = any(label_files(path, is_data_directory(path), "rttm") for path in arguments.corpora)

@@ -8,6 +8,7 @@ examples:
 
 import argparse
 import logging
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -24,6 +25,7 @@ from diarkit.commands.resuming import recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
+from diarkit.files.user_files import require_savable
 from diarkit.models.whisper import SAMPLE_RATE, Whisper
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming, Outcomes
@@ -66,6 +68,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.speech:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
     files = _output_files(arguments.output, formats_from(arguments), list(corpus.sources))
+    for file in chain.from_iterable(files.values()):
+        require_savable(file)
     outcomes = _diarize(corpus, settings, arguments)
     whisper = Whisper(arguments.whisper, arguments.language, available_cores())
 

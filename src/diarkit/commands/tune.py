@@ -15,7 +15,7 @@ from diarkit.config.settings import format_settings
 from diarkit.config.yaml_files import DEFAULTS
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
-from diarkit.files.user_files import save_text
+from diarkit.files.user_files import require_savable, save_text
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
@@ -36,8 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     start = settings_from(arguments)
-    if arguments.output.is_dir():
-        raise DiarkitError(f"{arguments.output}: is a folder; -o names the file to write")
+    require_savable(arguments.output)
     if bool(arguments.segments) != bool(arguments.xvectors):
         raise DiarkitError("--segments and --xvectors go together")
     bench = Bench([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))

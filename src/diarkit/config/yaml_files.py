@@ -1,6 +1,5 @@
 """YAML files of settings in sections."""
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.errors import DiarkitError
+from diarkit.files.json_text import read_json
 from diarkit.files.text import read_text
 from diarkit.paths import RECIPE
 
@@ -41,8 +41,8 @@ def written_default(name: str) -> str:
 
 def _flat_json(path: Path) -> dict[str, object]:
     """JSON is YAML too. The recipe's jobs get theirs so, since the YAML parser would be a sixth of their start."""
-    with suppress(ValueError, RecursionError):
-        values = json.loads(read_text(path)) if path.suffix == ".json" else None
+    with suppress(ValueError):
+        values = read_json(path) if path.suffix == ".json" else None
         if isinstance(values, dict) and all(isinstance(value, str | int | float) for value in values.values()):
             return values
     return {}

@@ -9,6 +9,7 @@ from diarkit.audio.sources import Source, recording_of, to_id
 from diarkit.corpora.corpus import Labels, Speech
 from diarkit.errors import DiarkitError
 from diarkit.files.text import write_text
+from diarkit.files.user_files import require_writable
 from diarkit.formats.rttm import format_noscore, format_rttm, format_uem
 from diarkit.kaldi.datadir import DataDir, Segment, utterance_prefixes, write_data_dir
 
@@ -81,3 +82,4 @@ def as_segments(speech: Speech, recordings: Iterable[str]) -> dict[str, Segment]
 def require_new(folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise DiarkitError(f"{folder}: is not empty; remove it or choose another name")
+    require_writable(folder)

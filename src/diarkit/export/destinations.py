@@ -9,7 +9,7 @@ from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
 from diarkit.export.suffixes import SUFFIXES, format_named_by
 from diarkit.export.writers import CSV_HEADER, format_for_file, format_result
-from diarkit.files.user_files import save_text
+from diarkit.files.user_files import require_savable, save_text
 
 JOINABLE = ("rttm", "json", "csv")
 
@@ -43,6 +43,8 @@ def open_joined(path: Path | None, formats: Sequence[str], recordings: int) -> I
     if len(formats) == 1:  # as in `-o turns.txt --format rttm`
         files = {formats[0]: path}
     _require_joinable(list(files), recordings)
+    for file in files.values():
+        require_savable(file)
     results: list[Annotation] = []
     yield results.append
     for form, file in files.items() if results else ():

@@ -9,14 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from diarkit.errors import DiarkitError
+from diarkit.files.foreign import OPENING, refuse_foreign
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, expected: str = "plain text") -> str:
     """UTF-8, or UTF-16 with a byte-order mark. Every line ends in a plain newline."""
     import webencodings  # Not at the top: the launchers start on the standard library alone.
 
+    content = path.read_bytes()
+    refuse_foreign(path, content[:OPENING], expected)
     try:
-        text: str = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")[0]
+        text: str = webencodings.decode(content, "utf-8", errors="strict")[0]
     except UnicodeDecodeError:
         raise DiarkitError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from diarkit.errors import DiarkitError
 from diarkit.files.text import publishing
@@ -19,10 +20,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def saving(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path`. What is there may be a reference, or a result corrected by hand."""
-    with suppress(FileNotFoundError):  # `exists` would also hide a loop of links.
-        if not stat.S_ISREG(path.stat().st_mode):
-            raise DiarkitError(f"{path}: is not a plain file, so it cannot be written")
-    with publishing(path.resolve() if path.is_symlink() else path) as temporary:
+    with publishing(_target(path)) as temporary:
         yield temporary
         if path.exists() and not filecmp.cmp(path, temporary, shallow=False):
             _back_up(path)
@@ -31,6 +29,28 @@ def saving(path: Path) -> Iterator[Path]:
 def save_text(path: Path, text: str) -> None:
     with saving(path) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def require_savable(path: Path) -> None:
+    """Fail before long work, not after it, if this file cannot be saved."""
+    require_writable(_target(path).parent)
+
+
+def require_writable(folder: Path) -> None:
+    """The same for a folder, which need not exist yet. It takes a trial, since modes do not tell the whole story."""
+    existing = next(each for each in (folder, *folder.parents) if os.path.lexists(each))
+    try:
+        TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise DiarkitError(f"{existing.absolute()}: the output cannot be written there: {error.strerror}") from None
+
+
+def _target(path: Path) -> Path:
+    with suppress(FileNotFoundError):  # `exists` would also hide a loop of links.
+        if not stat.S_ISREG(mode := path.stat().st_mode):
+            kind = "a folder" if stat.S_ISDIR(mode) else "not a plain file"
+            raise DiarkitError(f"{path}: is {kind}, so it cannot be written")
+    return path.resolve() if path.is_symlink() else path
 
 
 def _back_up(path: Path) -> None:

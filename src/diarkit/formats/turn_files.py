@@ -11,6 +11,7 @@ from diarkit.annotation import Annotation
 from diarkit.audio.folders import id_within
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
+from diarkit.files.foreign import OPENING, refuse_foreign
 from diarkit.formats.renaming import without_self_overlap
 from diarkit.formats.rttm import Regions, read_rttm_files, recordings_in, starts_as_rttm, warn_of_noscore
 from diarkit.formats.textgrid import read_textgrid
@@ -19,6 +20,7 @@ from diarkit.formats.turn_tables import annotation_of, read_audacity, read_csv, 
 from diarkit.turn import Turn
 
 _READERS = {".textgrid": read_textgrid, ".json": read_json, ".csv": read_csv, ".txt": read_audacity}
+_EXPECTED = "turns as RTTM, or in a .json, .csv, .TextGrid or Audacity's .txt file"
 _WITHOUT_IDS = (".textgrid", ".txt")
 
 log = logging.getLogger(__name__)
@@ -45,9 +47,10 @@ def read_annotations(path: Path, nested: Collection[str] = ()) -> list[Annotatio
 def turn_files_in(path: Path, nested: Collection[str] = ()) -> list[Path]:
     """The files that `read_turns` reads."""
     if not path.is_dir():
+        _refuse_other_formats(path)
         return [path]
     if not (files := turn_files_among([*visible_files(path), *in_subfolders(path, nested)])):
-        raise DiarkitError(f"{path}: no .rttm files in this folder, and no turns in another format")
+        raise DiarkitError(f"{path}: no .rttm files in this folder, nor other turns; expected {_EXPECTED}")
     return files
 
 
@@ -92,6 +95,15 @@ def warn_of_unread(files: Iterable[Path], rttm_turns: Mapping[str, Sequence[Turn
 def warn_of_files(files: Sequence[Path], reason: str) -> None:
     more = f" (and {len(files) - 1} more)" * (len(files) > 1)
     log.warning("%s%s: %s. To use it, make it RTTM with `diarkit convert`", files[0], more, reason)
+
+
+def _refuse_other_formats(path: Path) -> None:
+    if not path.is_file():  # A pipe can be read only once.
+        return
+    with path.open("rb") as file:
+        refuse_foreign(path, file.read(OPENING), _EXPECTED)
+    if path.suffix.lower() not in ("", ".rttm", *_READERS) and not starts_as_rttm(path):
+        raise DiarkitError(f"{path}: {path.suffix} is not a format that diarkit reads; expected {_EXPECTED}")
 
 
 def _read(files: Sequence[Path], origin: Path) -> tuple[list[Annotation], Regions]:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,6 +13,7 @@ import numpy as np
 from diarkit.annotation import Annotation, Voice
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
+from diarkit.files.json_text import json_values
 from diarkit.files.text import composed, parse_seconds, read_lines, read_text
 from diarkit.turn import Turn
 
@@ -39,14 +39,7 @@ def annotation_of(recording: str, turns: list[Turn], duration: float = 0, audio:
 
 
 def read_json(path: Path) -> Iterator[Annotation]:
-    """One record after another, each on a line or, after an editor, on many."""
-    text, position = read_text(path), 0
-    while start := re.compile(r"\S").search(text, position):
-        try:
-            record, position = json.JSONDecoder().raw_decode(text, start.start())
-        except json.JSONDecodeError as error:
-            raise DiarkitError(f"{path}:{error.lineno}: not JSON: {error.msg}") from None
-        yield _from_record(record, path)
+    return (_from_record(record, path) for record in json_values(read_text(path), path))
 
 
 def _from_record(record: Any, path: Path) -> Annotation:

@@ -9,7 +9,8 @@ from typing import Self
 
 from diarkit.algorithms.scorer import TERMS, Scorer
 from diarkit.errors import DiarkitError
-from diarkit.files.text import read_text, write_text
+from diarkit.files.json_text import read_json
+from diarkit.files.text import write_text
 from diarkit.models.model import SCORERS, SHIPPED_MODEL, Model
 
 SETTING, THE_MODELS_OWN = "plda.scorer", "model"
@@ -39,7 +40,7 @@ def _are_weights(weights: dict[str, float]) -> bool:
 
 def _read_scorers(path: Path) -> dict[str, dict[str, float]]:
     with suppress(ValueError, TypeError, AttributeError):
-        by_identity = json.loads(read_text(path))
+        by_identity = read_json(path)
         if all(map(_are_weights, by_identity.values())):
             return by_identity
     raise DiarkitError(f"{path}: damaged, or not the weights of scorers")

@@ -11,8 +11,9 @@ import numpy as np
 
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError
+from diarkit.files.json_text import read_json
 from diarkit.files.npz import read_arrays, write_arrays
-from diarkit.files.text import read_text, write_text
+from diarkit.files.text import write_text
 
 FORMAT_VERSION = 2
 OLDEST_FORMAT = 1
@@ -68,7 +69,7 @@ def reading_part(folder: Path) -> Iterator[tuple[dict[str, Any], dict[str, Array
     """Yield the description and the arrays. If the block cannot make a part of them, the error names the file."""
     path = folder / "model.json"
     try:
-        description = json.loads(read_text(path))
+        description = read_json(path)
         _check_format(description["format"], path)
         arrays = {name: array.astype(np.float32) for name, array in read_arrays(folder / "arrays.npz").items()}
         if _shapes(arrays) != description["shapes"] or not all(np.isfinite(array).all() for array in arrays.values()):

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from diarkit.errors import DiarkitError
-from diarkit.files.text import read_text, write_text
+from diarkit.files.json_text import read_json
+from diarkit.files.text import write_text
 
 LOCK_DESCRIPTOR = 9  # utils/recipe.sh opens it, so that the lock lasts as long as the script and its jobs
 REQUEST = "request.json"
@@ -55,7 +56,7 @@ class Experiment(NamedTuple):
         if not path.exists():
             raise DiarkitError(f"{folder}: not an experiment yet; run stage 0 first")
         try:
-            return cls(folder.resolve(), Request(**json.loads(read_text(path))))
+            return cls(folder.resolve(), Request(**read_json(path)))
         except (ValueError, TypeError):
             raise DiarkitError(f"{path}: damaged; remove it, and run.sh writes it anew") from None
 

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.errors import say
-from diarkit.files.text import read_text, write_text
+from diarkit.files.json_text import read_json
+from diarkit.files.text import write_text
 from diarkit.recipe.joining import join_jobs
 from diarkit.recipe.splitting import Share, Splitter
 from diarkit.recipe.stamps import key_of, stamp_in
@@ -111,7 +112,7 @@ def _make_plan(step: Step, splitter: Splitter, dependencies: dict[str, Any], mos
 
 def _last_plan(step: Step) -> dict[str, Share]:
     path = step.folder / "jobs" / "plan.json"
-    return json.loads(read_text(path))["jobs"] if path.exists() else {}
+    return read_json(path)["jobs"] if path.exists() else {}
 
 
 def _set_logs_aside(step: Step, keep: bool) -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from diarkit.errors import DiarkitError
-from diarkit.files.text import read_text, write_text
+from diarkit.files.json_text import read_json
+from diarkit.files.text import write_text
 
 UNKNOWN = ["", ""]  # the keys of an output that matches no content
 RTTM, DRAWN_FROM = "../rttm", "drawn_from"  # the result, and the key of an edit of it that the other formats show
@@ -55,7 +56,7 @@ class Stamp:
         path = folder / "stamp.json"
         try:
             # Release 0.1.0 knew its answers by name.
-            return cls(folder, **{"answer": folder.name in ("08_turns", "09_scoring")} | json.loads(read_text(path)))
+            return cls(folder, **{"answer": folder.name in ("08_turns", "09_scoring")} | read_json(path))
         except FileNotFoundError:
             return None
         except (ValueError, TypeError):

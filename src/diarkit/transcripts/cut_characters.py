@@ -13,10 +13,10 @@ UNKNOWN = "\N{REPLACEMENT CHARACTER}"
 log = logging.getLogger(__name__)
 
 
-def read_mended_text(path: Path) -> str:
+def read_mended_text(path: Path, expected: str) -> str:
     """A cut character is put together where its first byte is."""
     try:
-        return read_text(path)
+        return read_text(path, expected)
     except DiarkitError:
         text = re.sub(r"\r\n?", "\n", path.read_bytes().decode("utf-8-sig", errors="surrogateescape"))
         strays = "".join(STRAY_BYTE.findall(text)).encode(errors="surrogateescape")

@@ -24,8 +24,8 @@ INPUT_SUFFIXES = (".srt", ".vtt", ".json")
 
 def read_transcript(path: Path, speakers: Collection[str] = ()) -> Transcript:
     """The format is told from the content. `speakers` are names to recognise in labels that are already there."""
-    text = read_mended_text(path)
-    return parse_json(text, path) if re.match(r"\s*(\{|\[\s*[{\]])", text) else parse_subtitles(text, path, speakers)
+    text = read_mended_text(path, "a transcript as SRT, WebVTT or Whisper JSON")
+    return parse_json(text, path) if re.match(r"\s*(\{|\[\s*[{\[\]])", text) else parse_subtitles(text, path, speakers)
 
 
 def transcript_format_of(path: Path) -> str:

@@ -13,6 +13,7 @@ from statistics import median
 from typing import Any
 
 from diarkit.errors import DiarkitError
+from diarkit.files.json_text import decode_json
 from diarkit.transcripts.transcript import Original, Segment, Transcript, Word, phrases
 
 Item = dict[str, Any]
@@ -25,10 +26,7 @@ CHARACTERS_A_SECOND = 14
 
 
 def parse_json(text: str, path: Path) -> Transcript:
-    try:
-        root = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise DiarkitError(f"{path}: not valid JSON: {error}") from None
+    root = decode_json(text, path)
     links: Links = []
     try:
         segments = _segments({"segments": root} if isinstance(root, list) else root, links)

@@ -13,7 +13,8 @@ from typing import Any, TypeAlias
 from diarkit import __version__
 from diarkit.config.settings import SCORING, Settings
 from diarkit.errors import DiarkitError
-from diarkit.files.text import publishing, read_text, write_text
+from diarkit.files.json_text import read_json
+from diarkit.files.text import publishing, write_text
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment
 from diarkit.recipe.lookup import STAND_INS
@@ -104,7 +105,7 @@ def _unlabelled_report(folder: Path) -> Report | None:
 
 def _read(file: Path) -> Report:
     with suppress(ValueError):
-        if isinstance(report := json.loads(read_text(file)), dict):
+        if isinstance(report := read_json(file), dict):
             return report
     raise DiarkitError(f"{file}: damaged; it is not the JSON of scores")
 
