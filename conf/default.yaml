@@ -42,6 +42,7 @@ speech:
   # Sounds shorter than this many seconds are not speech. Raising it drops more clicks, and more short words.
   shortest: 0.1
   # If true, both speakers are labelled where two talk at once. It needs the network or the pretrained model.
+  # If false, the turns have one speaker at a time. The speakers who are found are the same.
   overlap: true
   # The probability, from 0 to 1, above which two people are taken to talk at once. Raising it finds less overlap.
   overlap_threshold: 0.8

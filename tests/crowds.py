@@ -6,7 +6,8 @@ import numpy as np
 from conftest import DEMO
 
 from diarkit import Turn
-from diarkit.audio.reader import read_mono, resample
+from diarkit.audio.reader import read_mono
+from diarkit.audio.resampling import resample
 from diarkit.formats.rttm import read_rttm
 
 RATE = 16000

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from diarkit.speakers.known_voices import KnownVoices
     from diarkit.turn import Turn
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Diarizer",
     "DiarkitError",

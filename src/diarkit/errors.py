@@ -93,6 +93,8 @@ def exiting_on_errors() -> Iterator[None]:
     except (DiarkitError, OSError) as error:
         _flush_or_drop_output()
         sys.exit(f"diarkit: error: {describe(error)}")
+    except MemoryError:
+        sys.exit("diarkit: error: out of memory; a lower --nj needs less")
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -14,7 +14,8 @@ from helpers import encode
 
 import diarkit
 from diarkit.audio.containers import Window, wav_fullness
-from diarkit.audio.reader import count_seconds, read_mono, resample
+from diarkit.audio.reader import count_seconds, read_mono
+from diarkit.audio.resampling import resample
 from diarkit.formats.rttm import read_rttm
 
 

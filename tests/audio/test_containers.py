@@ -13,7 +13,8 @@ import soundfile
 from conftest import DEMO, der
 
 import diarkit
-from diarkit.audio.reader import count_seconds, has_sound, open_audio, read_mono, resample
+from diarkit.audio.reader import count_seconds, has_sound, open_audio, read_mono
+from diarkit.audio.resampling import resample
 from diarkit.audio.sources import ArchiveEntry
 from diarkit.errors import AudioError
 

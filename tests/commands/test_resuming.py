@@ -3,6 +3,7 @@
 import logging
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 from conftest import DEMO, command
@@ -63,16 +64,33 @@ def test_settings_speech_model_version_and_embeddings_count(run, tmp_path, monke
         assert run(*options, "--speech", "speech.rttm") == expected
 
 
-def test_an_edit_stays_until_its_inputs_change_and_is_then_backed_up(run, tmp_path, caplog):
+def test_an_edit_stays_until_the_sound_changes_and_is_then_backed_up(run, tmp_path, caplog, demo):
+    audio, mine = tmp_path / "audio/a.wav", tmp_path / "out/a.rttm"
     run()
-    (tmp_path / "out/a.rttm").write_text("mine")
+    mine.write_text("mine")
     with caplog.at_level(logging.WARNING):
         assert run() == ""
     assert "a.rttm: has been edited" in caplog.text
+    audio.chmod(0o400)
+    assert run() == ""
+    audio.unlink()
+    with soundfile.SoundFile(audio, "w", 16000, 1) as file:
+        file.title = "the same sound, with a tag"
+        file.write(demo[:160000])
+    assert run("--num-speakers", "1") == "b sub/c"
     assert run("--format", "rttm", "--format", "csv") == "a b sub/c"
-    assert (tmp_path / "out/a.rttm").read_text() == "mine" and (tmp_path / "out/a.csv").exists()
-    run("--num-speakers", "1")
+    assert mine.read_text() == "mine" and (tmp_path / "out/a.csv").exists()
+    soundfile.write(audio, np.r_[demo[:80000], np.zeros(100), demo[80100:160000]], 16000)
+    assert run() == "a"
     assert (tmp_path / "out/a.rttm.~1~").read_text() == "mine"
+
+
+def test_a_result_cut_to_nothing_is_made_again(run, tmp_path):
+    run()
+    whole = (result := tmp_path / "out/a.rttm").read_text()
+    result.write_text("")
+    assert (run(), run(), result.read_text()) == ("a", "", whole)
+    assert not list(tmp_path.glob("out/*~"))
 
 
 def test_a_run_that_dies_between_a_file_and_its_record_is_redone(run, tmp_path, monkeypatch):

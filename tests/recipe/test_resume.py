@@ -53,6 +53,16 @@ def refused(*options):
     return refusal(*OPTIONS, *options, run=recipe)
 
 
+def test_a_corrected_result_outlasts_a_chmod_and_an_emptied_one_is_made_again(work):
+    run()
+    whole = (result := work / "exp/rttm").read_text()
+    result.write_text(mine := whole.replace("speaker1", "Ann"))
+    (work / "audio/a.wav").chmod(0o400)
+    assert 8 not in run() and result.read_text() == mine
+    result.write_text("")
+    assert run() == [8] and result.read_text() == whole
+
+
 def test_jobs_are_balanced_and_never_empty():
     assert balance({"a": 60, "b": 30, "c": 20, "d": 10}, 2) == [["a"], ["b", "c", "d"]]
     assert balance({"a": 0, "b": 0}, 40) == [["a"], ["b"]]

@@ -104,9 +104,8 @@ def test_a_folder_gets_todays_names_and_keeps_its_edits():
     Path("out/a.rttm").write_text("edited")
     assert "a.rttm: has been edited" in command(*arguments).stderr
     diarkit.SpeakerIndex("people.db").rename("person2", "John")
-    command(*arguments)
-    assert speakers(Path("out/a.rttm").read_text()) == [["person1", "John"]]
-    assert Path("out/a.rttm.~1~").read_text() == "edited"
+    command(*arguments, "--format", "rttm", "--format", "csv")
+    assert "John" in Path("out/a.csv").read_text() and Path("out/a.rttm").read_text() == "edited"
 
 
 def test_the_api_names_as_the_command_does():

@@ -6,7 +6,7 @@ from conftest import der
 from crowds import RATE, meeting, voices
 
 import diarkit
-from diarkit.audio.reader import resample
+from diarkit.audio.resampling import resample
 from diarkit.scoring import Protocol, score_recording
 
 SEEDS = range(3)

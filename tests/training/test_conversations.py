@@ -14,7 +14,7 @@ from test_training import SMALL_IVECTORS
 import diarkit
 from diarkit import Turn
 from diarkit.algorithms import spans
-from diarkit.audio.reader import resample
+from diarkit.audio.resampling import resample
 from diarkit.corpora.conversations import lone_speech
 from diarkit.corpora.corpus import Labels
 from diarkit.formats.rttm import format_rttm

@@ -17,7 +17,8 @@ from test_released import old_recipe, release  # noqa: F401
 import diarkit
 from diarkit.algorithms import network
 from diarkit.algorithms.spectra import analyse
-from diarkit.audio.reader import read_mono, resample
+from diarkit.audio.reader import read_mono
+from diarkit.audio.resampling import resample
 from diarkit.commands.main import main
 from diarkit.kaldi.datadir import read_data_dir
 from diarkit.models.model import SHIPPED_MODEL, Model

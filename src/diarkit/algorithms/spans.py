@@ -94,3 +94,14 @@ def sums_over(values: Array, spans: Spans) -> Array:
 def moving_sum(values: Array, reach: int) -> Array:
     """Sum each row with up to `reach` rows on either side."""
     return sums_over(values, np.arange(len(values))[:, None] + [-reach, reach + 1])
+
+
+def one_at_a_time(spans: Array) -> tuple[Array, Array]:
+    """Where spans overlap, the shortest stays, as an interjection does. Returns the pieces in order, and their rows."""
+    edges = np.unique(spans)
+    places, owners = edges.searchsorted(spans), np.full(len(edges) + 1, -1)
+    for row in np.argsort(lengths(spans), kind="stable")[::-1]:
+        owners[places[row, 0] + 1 : places[row, 1] + 1] = row
+    changes = np.flatnonzero(np.diff(owners))
+    pieces, rows = np.column_stack([edges[changes[:-1]], edges[changes[1:]]]), owners[changes[:-1] + 1]
+    return pieces[rows >= 0], rows[rows >= 0]

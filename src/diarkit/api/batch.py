@@ -42,19 +42,23 @@ def diarize_all(
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
-    # Forking saves each worker the imports, but it is safe only on Linux.
-    pool = ProcessPoolExecutor(
-        jobs,
-        get_context("fork" if sys.platform == "linux" else "spawn"),
-        _start_worker,
-        (logging.getLogger("diarkit").level,),
-    )
+    context = get_context("fork" if _may_fork() else "spawn")
+    pool = ProcessPoolExecutor(jobs, context, _start_worker, (logging.getLogger("diarkit").level,))
     try:
         yield from pool.map(_diarize, *work)
     except BrokenProcessPool:
         raise DiarkitError("a worker was killed, perhaps for lack of memory; try a lower --nj") from None
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _may_fork() -> bool:
+    """Forking saves each worker the imports. But a child gets the locks of any other thread, and waits for ever.
+
+    A library's threads are unknown to Python, so the kernel is asked.
+    """
+    threads = Path("/proc/self/task")
+    return threads.is_dir() and len(list(threads.iterdir())) == 1
 
 
 def _start_worker(log_level: int) -> None:

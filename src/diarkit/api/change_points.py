@@ -10,7 +10,8 @@ from diarkit.algorithms import spans
 from diarkit.algorithms.change_search import bic_curve, single_change
 from diarkit.algorithms.spectra import Framer, Mfcc
 from diarkit.arrays import FRAME_RATE, Array, to_frames
-from diarkit.audio.reader import Resampler, open_audio
+from diarkit.audio.reader import open_audio
+from diarkit.audio.resampling import Resampler
 from diarkit.audio.sources import Source
 from diarkit.config.settings import Settings
 from diarkit.models.ivector_part import mfcc_of

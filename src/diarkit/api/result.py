@@ -8,6 +8,9 @@ from numbers import Real
 from pathlib import Path
 from typing import Self, TypeVar
 
+import numpy as np
+
+from diarkit.algorithms.spans import one_at_a_time
 from diarkit.annotation import Annotation
 from diarkit.arrays import Array
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
@@ -53,6 +56,12 @@ class Result(Annotation):
             channels=moved(self.channels),
             match_scores=moved(still_true | {old: float(score) for old, score in scores.items()}),
         )
+
+    def exclusive(self) -> Self:
+        """A copy with one speaker at a time. Of turns that overlap, the longer is cut around the shorter."""
+        pieces, rows = one_at_a_time(np.reshape([turn[:2] for turn in self.turns], (-1, 2)))
+        kept = zip(pieces.tolist(), rows.tolist(), strict=True)
+        return replace(self, turns=[self.turns[row]._replace(start=start, end=end) for (start, end), row in kept])
 
     def format(self, format: str = "rttm") -> str:
         """The text of an rttm, json, csv, textgrid, audacity or html file."""

@@ -1,22 +1,25 @@
 """Decoding of one audio track, on its container's clock, as far as it goes."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
+from typing import Any
 
 import av
 import numpy as np
+from av.audio.plane import AudioPlane
 from av.container import InputContainer
 
 from diarkit.arrays import Array
 from diarkit.audio.clock import LONGEST_BREAK, Clock
 from diarkit.audio.containers import OUTGROWN, TAGS, Window, counts_its_frames, links, open_container, wav_fullness
 from diarkit.audio.mixing import Mixer
+from diarkit.audio.resampling import Resampler
 from diarkit.audio.tracks import Track, centre_of
 from diarkit.limits import MAX_HOURS
 
 BLOCK = 1 << 16
 JITTER = 0.1  # A longer jump in the timestamps is a gap.
+SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}  # FFmpeg's, and NumPy's
 
 # Formats, by FFmpeg's first name for them. In those not listed, a length is a guess or is read from the file's end.
 STATE_TRACK_LENGTH = ("aiff", "ape", "au", "avi", "caf", "flac", "mov", "nistsphere", "tta", "w64", "wv")
@@ -39,7 +42,6 @@ class Decoder:
                 yield from self._silence(sum(gap for gap in run if isinstance(gap, float)))
             else:
                 yield from self._converted(frame for frame in run if not isinstance(frame, float))
-        gc.collect(1)  # PyAV's resamplers lie in reference cycles, with megabytes that Python does not count.
 
     def _silence(self, seconds: float) -> Iterator[Array]:
         samples = round(seconds * self.sample_rate)
@@ -49,13 +51,11 @@ class Decoder:
     def _converted(self, frames: Iterator[av.AudioFrame]) -> Iterator[Array]:
         first = next(frames)
         channels, wanted = first.layout.nb_channels, self.track.channels
-        is_planar = channels <= 2  # Most codecs decode so, and it mixes faster. PyAV 14 miscounts eight planes.
-        converter = av.AudioResampler("fltp" if is_planar else "flt", first.layout, self.sample_rate)
+        resampler = Resampler(first.sample_rate, self.sample_rate, channels)
         mixer = Mixer(self.sample_rate, centre_of(first.layout))
-        for gathered in chain(_gathered(chain([first], frames)), [None]):
-            for piece in converter.resample(gathered):
-                block = piece.to_ndarray().T if is_planar else piece.to_ndarray().reshape(-1, channels)
-                yield block if channels == wanted else np.repeat(mixer(block)[:, None], wanted, axis=1)
+        blocks = map(_samples_of, _gathered(chain([first], frames)))
+        for block in filter(len, map(resampler, chain(blocks, [None]))):
+            yield block if channels == wanted else np.repeat(mixer(block)[:, None], wanted, axis=1)
 
     def _frames_and_gaps(self) -> Iterator[av.AudioFrame | float]:
         for link in links(self.window):
@@ -129,6 +129,19 @@ def _stated_end(link: Window, container: InputContainer, stream: av.AudioStream,
 
 def _form(frame: av.AudioFrame | float) -> tuple[str, str, int] | None:
     return None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.sample_rate)
+
+
+def _samples_of(frame: av.AudioFrame) -> Array:
+    """As floats. `to_ndarray` would miscount eight planes in PyAV 14."""
+    kind, channels = np.dtype(SAMPLE_TYPES[frame.format.packed.name]), frame.layout.nb_channels
+    planes: list[Any] = [AudioPlane(frame, index) for index in range(channels if frame.format.is_planar else 1)]
+    rows = [np.frombuffer(plane, kind, frame.samples * channels // len(planes)) for plane in planes]
+    stored = np.array(rows).T if len(rows) > 1 else rows[0].reshape(-1, channels)
+    if kind.kind == "f":
+        with np.errstate(over="ignore"):  # What is too large to be sound is refused later, by name.
+            return stored.astype(np.float32, copy=False)
+    samples = np.multiply(stored, np.float32(2.0 ** (1 - 8 * kind.itemsize)), dtype=np.float32)
+    return samples - 1 if kind.kind == "u" else samples
 
 
 def _gathered(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:

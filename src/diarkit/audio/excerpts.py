@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 
 from diarkit.arrays import FRAME_RATE, Array, Spans
-from diarkit.audio.reader import Audio, Resampler
+from diarkit.audio.reader import Audio
+from diarkit.audio.resampling import Resampler
 
 
 def excerpts(audio: Audio, channel: int | None, sample_rate: int, spans: Spans) -> Iterator[Array]:

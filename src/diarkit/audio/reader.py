@@ -18,6 +18,7 @@ from diarkit.arrays import Array
 from diarkit.audio.containers import Window, wav_size
 from diarkit.audio.decoding import BLOCK, Decoder
 from diarkit.audio.mixing import Mixer, side_by_side
+from diarkit.audio.resampling import resample
 from diarkit.audio.sources import ArchiveEntry, Pipe, Source
 from diarkit.audio.tracks import Track, choose, first_frame, read_tracks, usual_centre
 from diarkit.errors import AudioError
@@ -69,29 +70,6 @@ class Audio:
         if channel is None and self.channels > 1:
             return map(Mixer(self.sample_rate, self.centre), self.blocks())
         return (block[:, (channel or 1) - 1] for block in self.blocks())
-
-
-class Resampler:
-    """Change the rate of one channel, block by block; `None` flushes."""
-
-    def __init__(self, old_rate: int, new_rate: int) -> None:
-        self.old_rate, self.new_rate = old_rate, new_rate
-        self.converter = av.AudioResampler(format="flt", layout="mono", rate=new_rate)
-
-    def __call__(self, samples: Array | None) -> Array:
-        frame = None
-        if samples is not None:
-            if self.old_rate == self.new_rate or not len(samples):
-                return samples
-            frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples)[None], format="flt", layout="mono")
-            frame.sample_rate = self.old_rate
-        pieces = [piece.to_ndarray()[0] for piece in self.converter.resample(frame)]
-        return np.concatenate([np.zeros(0, np.float32), *pieces])
-
-
-def resample(samples: Array, old_rate: int, new_rate: int) -> Array:
-    resampler = Resampler(old_rate, new_rate)
-    return np.concatenate([resampler(samples), resampler(None)])
 
 
 @dataclass(frozen=True)

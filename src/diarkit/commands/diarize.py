@@ -90,17 +90,16 @@ def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: ar
     if arguments.voices and not arguments.index_file:
         options["voices"] = {name: [*map(status_key, files)] for name, files in samples_in(arguments.voices).items()}
     keys = recording_keys(corpus, settings, arguments.model, options)
-    journal = Journal(folder, formats_from(arguments) or ["rttm"], keys)
+    journal = Journal(folder, formats_from(arguments) or ["rttm"], corpus, keys)
 
     def write_with_todays_names(result: Result) -> None:
         if result.recording in keys:
             keys[result.recording] = key_of([keys[result.recording], result.turns, result.match_scores])
-        if journal.unfinished([result.recording]):
-            journal.write(result)
+        journal.write(result)
 
     if arguments.index_file:  # Only the index knows what it holds, and whom a user has renamed since.
         return _diarize(corpus, settings, arguments, write_with_todays_names)
-    left = {recording: corpus.sources[recording] for recording in journal.unfinished(sorted(corpus.sources))}
+    left = {recording: source for recording, source in sorted(corpus.sources.items()) if journal.outdated(recording)}
     if done := len(corpus.sources) - len(left):
         log.info("%s: %d of %d recordings are up to date", folder, done, len(corpus.sources))
     return _diarize(replace(corpus, sources=left), settings, arguments, journal.write)

@@ -6,9 +6,11 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from diarkit import __version__
 from diarkit.annotation import Annotation
+from diarkit.audio.fingerprint import fingerprint
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus
 from diarkit.export.destinations import file_for
@@ -38,43 +40,71 @@ def recording_keys(corpus: Corpus, settings: Settings, model: Path | None, optio
     }
 
 
+class Entry(NamedTuple):
+    """The keys of a result's file."""
+
+    made_from: str = ""
+    content: str = ""
+    audio_status: str = ""
+    sound: str | None = None  # the audio's fingerprint
+
+
 class Journal:
     """What each file was made from, and what it held. Lines are only added, so a kill can spoil just the last one."""
 
-    def __init__(self, folder: Path, formats: Sequence[str], keys: Mapping[str, str]) -> None:
+    def __init__(self, folder: Path, formats: Sequence[str], corpus: Corpus, keys: Mapping[str, str]) -> None:
         self.folder, self.formats, self.keys, self.path = folder, formats, keys, folder / JOURNAL
-        self.entries: dict[tuple[str, str], tuple[str, str]] = {}
+        self.audio = {name: (file, status_key(file)) for name in keys if isinstance(file := corpus.sources[name], Path)}
+        self.entries: dict[tuple[str, str], Entry] = {}
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
-            with suppress(ValueError, TypeError):
-                recording, form, made_from, content = json.loads(line)
-                self.entries[recording, form] = made_from, content
+            with suppress(ValueError, TypeError, RecursionError):
+                recording, form, *entry = json.loads(line)
+                self.entries[recording, form] = Entry(*entry)
+        self._corrected: set[Path] = set()
 
-    def unfinished(self, recordings: Sequence[str]) -> list[str]:
-        """Those that lack a file, or have a stale one. A file that was edited is not stale for that."""
-        for recording, form in ((recording, form) for recording in recordings for form in self.formats):
-            path = file_for(self.folder, recording, form)
-            if self._is_current(recording, form) and content_key(path) != self.entries[recording, form][1]:
-                log.warning("%s: has been edited, and is left as it is; remove it to have it made again", path)
-        return [each for each in recordings if not all(self._is_current(each, form) for form in self.formats)]
+    def outdated(self, recording: str) -> list[str]:
+        """The formats in which a recording's result is missing or stale."""
+        return [form for form in self.formats if not self._stands(recording, form)]
 
     def write(self, result: Annotation) -> None:
-        for form in (form for form in self.formats if not self._is_current(result.recording, form)):
-            path = file_for(self.folder, result.recording, form)
-            if (result.recording, form) in self.entries:  # Or, after a kill, the new file would pass for an edit.
-                self._note(result.recording, form, "", "")
+        recording, forms = result.recording, self.outdated(result.recording)
+        sound = self._sound(recording) if forms else None
+        for form in forms:
+            path = file_for(self.folder, recording, form)
+            if (recording, form) in self.entries:  # Or, after a kill, the new file would pass for an edit.
+                self._note(recording, form, Entry())
             write_result(result, path, form)
-            if result.recording in self.keys:
-                self._note(result.recording, form, self._key(result.recording, form), content_key(path))
+            if recording in self.keys:
+                entry = Entry(self._key(recording, form), content_key(path), self.audio[recording][1], sound)
+                self._note(recording, form, entry)
+
+    def _stands(self, recording: str, form: str) -> bool:
+        """A corrected result outlasts any change of settings, and of its audio's file unless the sound is another."""
+        path, entry = file_for(self.folder, recording, form), self.entries.get((recording, form), Entry())
+        if not (entry.content and recording in self.keys and path.is_file()):
+            return False
+        if content_key(path) == entry.content:
+            return entry.made_from == self._key(recording, form)
+        if not path.stat().st_size:  # A crash or a full disk did that.
+            return False
+        is_touched = entry.sound and entry.audio_status != self.audio[recording][1]
+        if is_touched and self._sound(recording) not in (None, entry.sound):
+            return False
+        if path not in self._corrected:
+            log.warning("%s: has been edited, and is left as it is; remove it to have it made again", path)
+            self._corrected.add(path)
+        return True
+
+    def _sound(self, recording: str) -> str | None:
+        """Unknown if the file has changed during this run."""
+        file, status = self.audio.get(recording, (None, None))
+        sound = fingerprint(file) if file else None
+        return sound if file and status_key(file) == status else None
 
     def _key(self, recording: str, form: str) -> str:
         """A page also depends on where it lies, since it links to the audio from there."""
         return key_of([self.keys[recording], str(self.folder.resolve())]) if form == "html" else self.keys[recording]
 
-    def _is_current(self, recording: str, form: str) -> bool:
-        made_from, _ = self.entries.get((recording, form), ("", ""))
-        is_same = recording in self.keys and made_from == self._key(recording, form)
-        return is_same and file_for(self.folder, recording, form).is_file()
-
-    def _note(self, *entry: str) -> None:
+    def _note(self, recording: str, form: str, entry: Entry) -> None:
         with self.path.open("a", encoding="ascii") as file:
-            file.write(f"\n{json.dumps(entry)}")  # The break comes first, to end a line that was cut short.
+            file.write(f"\n{json.dumps([recording, form, *entry])}")  # The break comes first, to end a cut line.

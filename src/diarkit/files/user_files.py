@@ -22,7 +22,7 @@ def saving(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path`. What is there may be a reference, or a result corrected by hand."""
     with publishing(_target(path)) as temporary:
         yield temporary
-        if path.exists() and not filecmp.cmp(path, temporary, shallow=False):
+        if path.exists() and path.stat().st_size and not filecmp.cmp(path, temporary, shallow=False):
             _back_up(path)
 
 

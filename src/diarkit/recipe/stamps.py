@@ -73,13 +73,18 @@ class Stamp:
         """The present content's key; the file is read only if it has been touched since it was stamped."""
         status, content = self.outputs.get(name, UNKNOWN)
         path = self.folder / name
-        return None if not path.is_file() else content if status_key(path) == status else content_key(path)
+        return None if self._is_lost(name) else content if status_key(path) == status else content_key(path)
 
     def is_edited(self, name: str) -> bool:
         return self.content(name) not in (None, self.outputs.get(name, UNKNOWN)[1])
 
     def missing(self) -> list[str]:
-        return [name for name in self.outputs if not (self.folder / name).is_file()]
+        return [name for name in self.outputs if self._is_lost(name)]
+
+    def _is_lost(self, name: str) -> bool:
+        """An answer that has become empty was cut by a crash or a full disk. That is no edit."""
+        path, (_, content) = self.folder / name, self.outputs.get(name, UNKNOWN)
+        return not path.is_file() or (self.answer and not path.stat().st_size and content != key_of_text(""))
 
 
 def stamp_in(folder: Path) -> Stamp:

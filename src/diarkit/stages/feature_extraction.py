@@ -110,7 +110,8 @@ def method_for(wanted: Collection[str], settings: Settings) -> Method:
 def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontEnd]) -> tuple[int, list[Products]]:
     """The length in frames, and the features of the mix or of each channel."""
     from diarkit.audio.progress import decoding  # Every stage's program loads this module, and few need FFmpeg.
-    from diarkit.audio.reader import Resampler, open_audio
+    from diarkit.audio.reader import open_audio
+    from diarkit.audio.resampling import Resampler
 
     keep_freed_memory()
     with open_audio(recording["audio"], settings["audio.track"]) as audio:

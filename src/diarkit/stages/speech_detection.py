@@ -8,7 +8,7 @@ import numpy as np
 from diarkit.algorithms import spans
 from diarkit.algorithms.speech import loud_frames, own_frames
 from diarkit.arrays import Array, Spans, to_frames
-from diarkit.config.kinds import SECONDS, SHARE, SWITCH, WEIGHT
+from diarkit.config.kinds import SECONDS, SHARE, WEIGHT
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
 from diarkit.stages.activity import FRAMES_PER_ROW, logits_of
@@ -21,7 +21,6 @@ REGIONS = ["speech", "overlap", "channel_turns"]
 SMOOTHING = {
     "speech.shortest_pause": SECONDS,
     "speech.shortest": SECONDS,
-    "speech.overlap": SWITCH,
     "speech.overlap_threshold": SHARE,
 }
 BY_DETECTOR: dict[str, Any] = {
@@ -72,7 +71,7 @@ def _regions(recording: Products, settings: Settings, speech_in: Callable[[int],
 
     speech = _smoothed(_fitted(speech_in(0), frames), settings) if oracle is None else spans.from_mask(oracle)
     overlap = spans.no_spans()
-    if settings["speech.overlap"] and "activity" in recording:
+    if "activity" in recording:
         logits = logits_of(recording["activity"], "overlap")
         likely = _fitted(_likely(logits, settings["speech.overlap_threshold"]), frames)
         overlap = spans.smooth(spans.from_mask(likely & spans.to_mask(speech, frames)), 0, SHORTEST_OVERLAP)

@@ -33,12 +33,15 @@ OVERLAP_CONFIDENCE = 0.8  # About this share of detected overlap is real.
 def make_turns(recording: Products, settings: Settings, model: Model) -> Products:
     products = {}
     if "labels" in recording:
-        pieces, speakers, confidences = _labelled_pieces(recording)
+        pieces, speakers, confidences = _labelled_pieces(recording, settings["speech.overlap"])
         if "embeddings" in recording:
             products["voices"] = _voices(recording)
     else:
         by_channel = recording.get("channel_turns", np.zeros(0)).reshape(-1, 3).astype(np.int64)
         pieces, speakers, confidences = by_channel[:, :2], by_channel[:, 2], np.ones(len(by_channel))
+    if not settings["speech.overlap"]:
+        pieces, kept = spans.one_at_a_time(pieces)
+        speakers, confidences = speakers[kept], confidences[kept]
 
     margin, pause = (0, 0) if "oracle_speech" in recording else (settings["turns.margin"], settings["turns.pause"])
     if margin:
@@ -59,11 +62,11 @@ def _voices(recording: Products) -> Array:
     ).astype(np.float32)
 
 
-def _labelled_pieces(recording: Products) -> tuple[Spans, Array, Array]:
+def _labelled_pieces(recording: Products, with_overlap: bool) -> tuple[Spans, Array, Array]:
     labels, posteriors = recording["labels"], posteriors_of(recording)
     segments = shift_boundaries(spans.share_out(recording["segments"]), labels, posteriors)
     confidences = posteriors[np.arange(len(labels)), labels]
-    if labels.max() == 0 or "overlap" not in recording:
+    if labels.max() == 0 or not with_overlap or "overlap" not in recording:
         return segments, labels, confidences
     pieces, seconds, chances = second_speakers(segments, labels, posteriors, spans.bridge(recording["overlap"]))
     return np.r_[segments, pieces], np.r_[labels, seconds], np.r_[confidences, OVERLAP_CONFIDENCE * chances]

@@ -10,7 +10,7 @@ from diarkit.algorithms.gmm import with_deltas
 from diarkit.algorithms.ivector import SEGMENTS_PER_BLOCK
 from diarkit.algorithms.spectra import Mfcc, analyse
 from diarkit.arrays import Array
-from diarkit.audio.reader import resample
+from diarkit.audio.resampling import resample
 from diarkit.errors import DiarkitError
 from diarkit.kaldi import archive
 from diarkit.training.stage_files import read_keys

@@ -6,7 +6,8 @@ from pathlib import Path
 import soundfile
 
 from diarkit.algorithms.spans import bridge
-from diarkit.audio.reader import read_mono, resample
+from diarkit.audio.reader import read_mono
+from diarkit.audio.resampling import resample
 from diarkit.corpora.corpus import Labels
 from diarkit.corpora.preparation import write_labels
 from diarkit.kaldi.datadir import DataDir
