@@ -14,6 +14,7 @@ from conftest import DEMO, call, needs, refusal
 from diarkit import DiarkitError
 from diarkit.commands.main import main
 from diarkit.config.yaml_files import read_yaml_settings
+from diarkit.formats.rttm import read_rttm
 from diarkit.formats.turn_files import read_turns
 from diarkit.models.storage import reading_part
 from diarkit.recipe.experiment import REQUEST, Experiment
@@ -53,7 +54,7 @@ def test_json_beyond_the_limits_is_named(read, value, cause):
         read(Path("a.json"))
 
 
-@pytest.mark.parametrize(("read", "instead"), [(read_turns, "TextGrid"), (read_transcript, "SRT")])
+@pytest.mark.parametrize(("read", "instead"), [(read_turns, "TextGrid"), (read_rttm, "RTTM"), (read_transcript, "SRT")])
 @pytest.mark.parametrize(
     ("name", "content", "kind"),
     [

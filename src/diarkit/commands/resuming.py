@@ -15,6 +15,7 @@ from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus
 from diarkit.export.destinations import file_for
 from diarkit.export.writers import write_result
+from diarkit.files.json_text import decode_json
 from diarkit.models.model import Model
 from diarkit.recipe.stamps import content_key, key_of, status_key
 from diarkit.stages.pipeline import models_of, plan
@@ -58,7 +59,7 @@ class Journal:
         self.entries: dict[tuple[str, str], Entry] = {}
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
             with suppress(ValueError, TypeError, RecursionError):
-                recording, form, *entry = json.loads(line)
+                recording, form, *entry = decode_json(line.decode(), self.path)
                 self.entries[recording, form] = Entry(*entry)
         self._corrected: set[Path] = set()
 

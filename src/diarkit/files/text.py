@@ -25,10 +25,10 @@ def read_text(path: Path, expected: str = "plain text") -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+def read_lines(path: Path, expected: str = "plain text") -> Iterator[tuple[str, str]]:
     """Yield each line that is neither blank nor a comment, after its place: `file:number`."""
     name = str(path)
-    for number, line in enumerate(read_text(path).split("\n"), start=1):
+    for number, line in enumerate(read_text(path, expected).split("\n"), start=1):
         line = line.lstrip("\ufeff").strip()  # `cat` leaves each file's byte-order mark inside the whole.
         if line and line[0] not in "#;":
             yield f"{name}:{number}", line

@@ -139,7 +139,7 @@ def _records(files: Iterable[Path], path: Path, id_column: int) -> Iterator[tupl
     """Yield the file, the place and the fields of each line. The recording of a subfolder's file is that file's id."""
     for file in files:
         recording = id_within(path, file) if path not in (file, file.parent) else None
-        for place, line in read_lines(file):
+        for place, line in read_lines(file, "RTTM" if id_column else "UEM"):
             fields = _TRAILING_COMMENT.split(composed(line), maxsplit=1)[0].split()
             if recording and fields[id_column : id_column + 1] == [to_id(file.stem)]:
                 fields[id_column] = recording
