@@ -24,7 +24,7 @@ def loud_frames(log_energy: Array, threshold: float, depth: float) -> Array:
     return moving_sum(log_energy > level, 2) >= 3
 
 
-def own_frames(log_energies: Array) -> Array:
-    """Mark, for [frames, channels], where a channel is not so far below the loudest as to be its echo."""
+def far_below_loudest(log_energies: Array) -> Array:
+    """Guess the leaks in [frames, channels] by level, for stored features of 0.2.0 and before, which lack them."""
     smoothed = np.log(moving_sum(np.exp(log_energies, dtype=np.float64), BLEED_REACH).clip(1e-9))
-    return smoothed > smoothed.max(axis=1, keepdims=True, initial=-np.inf) - BLEED
+    return smoothed <= smoothed.max(axis=1, keepdims=True, initial=-np.inf) - BLEED

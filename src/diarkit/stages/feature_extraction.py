@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from diarkit.algorithms import network, powerset
+from diarkit.algorithms import leaks, network, powerset
 from diarkit.algorithms.spectra import Framer
 from diarkit.arrays import FRAME_RATE, Array, keep_freed_memory
 from diarkit.config.kinds import SWITCH, Kind, Number, Place, one_of
@@ -48,6 +48,11 @@ class FrontEnd(NamedTuple):
     sample_rate: int
     start: Callable[[], Stream]  # for each channel
     products: Callable[[Any], Products]
+
+
+BAND_POWERS = FrontEnd(
+    leaks.BANK.sample_rate, partial(Framer, leaks.BANK, leaks.BANK.power), lambda powers: {"powers": powers}
+)
 
 
 @STAGE.method(
@@ -94,20 +99,19 @@ def method_for(wanted: Collection[str], settings: Settings) -> Method:
 
     def extract(recording: Products, settings: Settings, model: Model) -> Products:
         front_ends = [method.function(recording, settings, model)["front_end"] for method in methods]
-        frames, channels = _decode(recording, settings, front_ends)
-        return {"frames": frames, **(_column_a_channel(channels) if by_channel else channels[0])}
+        return _decode(recording, settings, front_ends + [BAND_POWERS] * by_channel)
 
     made = [product for method in methods for product in method.writes]
     return Method(
         extract,
         reads=["audio"],
-        writes=["frames", *(["energy", *sorted(set(DETECTORS).intersection(made))] if by_channel else made)],
+        writes=["frames", *(["energy", "leaks", *sorted(set(DETECTORS).intersection(made))] if by_channel else made)],
         settings=AUDIO_SETTINGS | {name: kind for method in methods for name, kind in method.settings.items()},
         models=[part for method in methods for part in method.models],
     )
 
 
-def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontEnd]) -> tuple[int, list[Products]]:
+def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontEnd]) -> Products:
     """The length in frames, and the features of the mix or of each channel."""
     from diarkit.audio.progress import decoding  # Every stage's program loads this module, and few need FFmpeg.
     from diarkit.audio.reader import open_audio
@@ -126,12 +130,23 @@ def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontE
             samples += len(block)
             for extractor, channel in zip(extractors, block.T, strict=True):
                 extractor.push(channel)
-    return samples * FRAME_RATE // audio.sample_rate, [extractor.finish() for extractor in extractors]
+    channels = [extractor.finish() for extractor in extractors]
+    features = _column_a_channel(channels, audio.name) if count > 1 else channels[0]
+    return {"frames": samples * FRAME_RATE // audio.sample_rate, **features}
 
 
-def _column_a_channel(channels: Sequence[Products]) -> Products:
-    """Each channel's log energy and, from each detector, its logits of speech."""
-    products = {"energy": np.column_stack([channel["mfcc"][:, 0] for channel in channels])}
+def _column_a_channel(channels: Sequence[Products], audio_name: str) -> Products:
+    """Each channel's log energy, its frames of leak and, from each detector, its logits of speech."""
+    try:
+        leaked = leaks.leaked_frames([channel["powers"] for channel in channels])
+    except leaks.SameSoundError as error:
+        first, second = (channel + 1 for channel in error.args)
+        raise AudioError(
+            f"{audio_name}: channels {first} and {second} hold the same voices, not one person each; "
+            "diarize it without --speaker-per-channel"
+        ) from None
+    energy = np.column_stack([channel["mfcc"][:, 0] for channel in channels])
+    products = {"energy": energy, "leaks": leaked.astype(np.float32)}
     for name in set(DETECTORS).intersection(channels[0]):
         products[name] = np.column_stack([logits_of(channel[name], "speech") for channel in channels])
     return products

@@ -8,6 +8,7 @@ Methods pass named products for one recording, on a clock of 100 frames a second
     mfcc           [frames, cepstra]                  energy         [frames, channels], for a speaker a channel
     activity       [steps, 2] speech, overlap logits  moments        [blocks, 2 x features] of the speaker network
     segmentation   the same, from the pretrained model
+    leaks          like `energy`: 1 where a channel holds only the sound of others
     speech         spans                              overlap        spans
     segments       spans, each of one speaker         channel_turns  [n, 3] start, end and channel
     embeddings     an `Embeddings` of the segments    labels         a cluster a segment, from 0

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from diarkit.algorithms import spans
-from diarkit.algorithms.speech import loud_frames, own_frames
+from diarkit.algorithms.speech import far_below_loudest, loud_frames
 from diarkit.arrays import Array, Spans, to_frames
 from diarkit.config.kinds import SECONDS, SHARE, WEIGHT
 from diarkit.config.settings import Settings
@@ -24,7 +24,7 @@ SMOOTHING = {
     "speech.overlap_threshold": SHARE,
 }
 BY_DETECTOR: dict[str, Any] = {
-    "may_read": ["oracle_speech", "energy"],
+    "may_read": ["oracle_speech", "energy", "leaks"],
     "writes": REGIONS,
     "settings": SMOOTHING | {"speech.threshold": SHARE},
 }
@@ -48,7 +48,7 @@ def by_pretrained_model(recording: Products, settings: Settings, model: Model) -
 @STAGE.method(
     "energy",
     reads=["frames", "mfcc"],
-    may_read=["oracle_speech", "energy", "activity"],
+    may_read=["oracle_speech", "energy", "leaks", "activity"],
     writes=REGIONS,
     settings=SMOOTHING | {"speech.energy_threshold": SHARE, "speech.depth": WEIGHT},
 )
@@ -82,8 +82,9 @@ def _channel_turns(
     recording: Products, settings: Settings, speech_in: Callable[[int], Array], oracle: Array | None
 ) -> Array:
     frames, rows = recording["frames"], [np.zeros((0, 3))]
-    for channel, is_loudest in enumerate(own_frames(recording["energy"]).T):
-        mask = _fitted(speech_in(channel), frames) & _fitted(is_loudest, frames)
+    leaks = recording["leaks"] > 0 if "leaks" in recording else far_below_loudest(recording["energy"])
+    for channel, is_leak in enumerate(leaks.T):
+        mask = _fitted(speech_in(channel), frames) & _fitted(~is_leak, frames)
         turns = _smoothed(mask if oracle is None else mask & oracle, settings)
         rows.append(np.column_stack([turns, np.full(len(turns), channel)]))
     return np.concatenate(rows).astype(np.float32)

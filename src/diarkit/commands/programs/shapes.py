@@ -44,6 +44,8 @@ def expected_shapes(
     for name, value in products.items():
         if name in ("mfcc", "energy"):  # Only i-vectors need our own MFCCs.
             yield f"{name}.scp", value, timed(1, model.settings["mfcc.cepstra"] if IvectorPart in parts else None)
+        elif name == "leaks" and "energy" in products:
+            yield "leaks.scp", value, timed(1, products["energy"].shape[-1])
         elif name in ("activity", "segmentation"):
             columns = products["energy"].shape[-1] if "energy" in products else len(COLUMNS)  # a column a channel
             yield f"{name}.scp", value, timed(FRAMES_PER_ROW, columns)

@@ -1,0 +1,155 @@
+"""Where a channel holds only the sound of another: a leak, which rises and falls with its source in every band.
+
+A `Path` predicts the leak's power from the source's. What a channel has beyond that and its own noise is its talker.
+Levels are only ever compared with such predictions, so no channel's gain matters.
+"""
+
+from collections.abc import Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from diarkit.algorithms.spans import moving_sum
+from diarkit.algorithms.spectra import Filterbank
+from diarkit.algorithms.speech import DECIBEL
+from diarkit.arrays import Array
+
+BANK = Filterbank(8000, 200, 80, bands=16, low=150, high=3500)
+LAGS = np.arange(-25, 60)  # frames. Tracks may be out of step either way, and a room rings on.
+DEPTH = 50 * DECIBEL  # What is further below a band's peak counts as noise.
+CLEAREST = 65 * DECIBEL  # Beyond this, the noise may be only that of rounding.
+LOUD, LOUD_DEPTH = 10 * DECIBEL, 25 * DECIBEL  # A loud frame is so far above the noise, and so near the peak.
+FEWEST, MOST = 50, 600  # frames that a path is fitted to
+SYLLABLE, PHRASE = 10, 40  # frames on either side
+SCATTER = 5 * DECIBEL  # A band of a leak may exceed its prediction by this.
+OWN = 0.6 * DECIBEL  # A talker exceeds that in turn by this, on average over the bands.
+LIKENESS = 0.4  # the least correlation of a leak's changes with its prediction's
+APART = 6 * DECIBEL  # Two people's channels lose at least this, from one to the other and back.
+CLEARER = 8 * DECIBEL  # A lone talker stands out of the noise by so much more than their leak.
+FRAMES_PER_BLOCK = 2000
+
+
+class SameSoundError(Exception):
+    """Its two arguments are channels that hear the same people alike."""
+
+
+class Channel:
+    def __init__(self, power: Array) -> None:
+        """`power` is [frames, bands] of `BANK`."""
+        self.power, self.total = power, power.sum(axis=1, dtype=np.float64)
+        noise, peak = np.array([np.percentile(band, [10, 99.5]) for band in power.T]).T
+        self.noise = (2 * noise + peak * np.exp(-DEPTH)).clip(1e-10).astype(np.float32)
+        self.clarity = np.log1p(peak / (noise + peak * np.exp(-CLEAREST)).clip(1e-10)).mean()
+        level = max(self.noise.sum() * np.exp(LOUD), peak.sum() * np.exp(-LOUD_DEPTH))
+        self.loud = self.total > min(level, np.partition(self.total, -FEWEST)[-FEWEST])
+
+    def at(self, frames: Array) -> Array:
+        return self.power.take(frames, axis=0, mode="clip")
+
+    def level(self) -> Array:
+        return np.log(moving_sum(self.total + self.noise.sum(), PHRASE).clip(1e-10))
+
+
+class Path(NamedTuple):
+    """How a source's power reaches another channel: spread over `LAGS`, with a gain for each band."""
+
+    spread: Array
+    gains: Array
+
+    def leak(self, source: Channel, frames: Array) -> Array:
+        heard = self.spread > 1e-5
+        return self.spread[heard] @ source.at(frames[:, None] - LAGS[heard]) * self.gains
+
+
+def leaked_frames(powers: Sequence[Array]) -> Array:
+    """From each channel's [frames, bands] of `BANK`, mark in [frames, channels] where it has only others' sound."""
+    if len(powers[0]) < FEWEST:
+        return np.zeros((len(powers[0]), len(powers)), bool)
+    channels = [Channel(power) for power in powers]
+    pairs = permutations(range(len(channels)), 2)
+    paths = {(a, b): path for a, b in pairs if (path := find_path(channels[a], channels[b]))}
+
+    # Where a sound comes back as loud as it left, each channel explains the other. Only the clearer can be the source.
+    alike = [(a, b) for a, b in paths if (b, a) in paths and _loss(paths[a, b], paths[b, a]) < APART]
+    for a, b in alike:
+        if channels[a].clarity < channels[b].clarity + CLEARER:
+            del paths[a, b]
+
+    leaked = [
+        _only_leak(channel, [(channels[a], path) for (a, b), path in paths.items() if b == index])
+        for index, channel in enumerate(channels)
+    ]
+    for a, b in alike:  # They may be listeners, who both hear a third channel's talker.
+        tied = (a, b) not in paths and (b, a) not in paths
+        if tied and all(leaked[index][channels[index].loud].mean() < 0.5 for index in (a, b)):
+            raise SameSoundError(a, b)
+    return np.column_stack(leaked)
+
+
+def find_path(source: Channel, target: Channel) -> Path | None:
+    """None if the target does not follow the source."""
+    loud = np.flatnonzero(source.loud)
+    if not len(loud):
+        return None
+    # Start where the target is faintest beside the source: there the source's talker speaks alone.
+    faintest = np.argsort((target.level() - source.level())[loud], kind="stable")
+    alone = loud[np.sort(faintest[: max(FEWEST, len(loud) // 30)])]
+    candidates = _thinned(loud, 4 * MOST)
+    for _ in range(3):
+        path = _fit(source, target, _thinned(alone, MOST))
+        excess = _excess(target.at(candidates), path.leak(source, candidates) + target.noise)
+        alone = candidates[excess < OWN] if (excess < OWN).sum() >= FEWEST else alone
+    return path if _likeness(source, target, path, _thinned(alone, MOST)) > LIKENESS else None
+
+
+def _thinned(frames: Array, most: int) -> Array:
+    return frames[:: -(-len(frames) // most)]
+
+
+def _fit(source: Channel, target: Channel, frames: Array) -> Path:
+    """By multiplicative updates that lower the Itakura-Saito divergence, in which quiet frames count like loud ones."""
+    lagged = (source.at(frames - LAGS[:, None]) / source.noise).reshape(len(LAGS), -1)
+    heard = target.at(frames) / target.noise + 0.5
+    spread = np.full(len(LAGS), 1 / len(LAGS), np.float32)
+    arriving = (spread @ lagged).reshape(heard.shape)
+    gains = heard.sum(axis=0) / (arriving.sum(axis=0) + 1)
+    for _ in range(30):
+        weights = 1 / (arriving * gains + 1)
+        up, down = lagged @ (gains * weights**2 * heard).ravel(), lagged @ (gains * weights).ravel()
+        spread = (spread * (up + 1e-12) / (down + 1e-12)).clip(1e-9)
+        gains, spread = gains * spread.sum(), spread / spread.sum()
+        arriving = (spread @ lagged).reshape(heard.shape)
+        weights = 1 / (arriving * gains + 1)
+        up, down = (arriving * weights**2 * heard).sum(axis=0), (arriving * weights).sum(axis=0)
+        gains = (gains * (up + 1e-12) / (down + 1e-12)).clip(1e-12)
+    return Path(spread, gains * target.noise / source.noise)
+
+
+def _likeness(source: Channel, target: Channel, path: Path, frames: Array) -> float:
+    before, after = frames - 3, frames + 3
+    heard = np.log((target.at(after) + target.noise) / (target.at(before) + target.noise)).ravel()
+    expected = np.log((path.leak(source, after) + target.noise) / (path.leak(source, before) + target.noise)).ravel()
+    return float(heard @ expected / (np.linalg.norm(heard) * np.linalg.norm(expected) + 1e-9))
+
+
+def _loss(there: Path, back: Path) -> float:
+    return -float(np.median(np.log(there.gains) + np.log(back.gains)))
+
+
+def _excess(power: Array, expected: Array) -> Array:
+    excess: Array = np.log(np.maximum(power / expected, np.exp(SCATTER))).mean(axis=1) - SCATTER
+    return excess
+
+
+def _only_leak(target: Channel, sources: Sequence[tuple[Channel, Path]]) -> Array:
+    size = len(target.power)
+    if not sources:
+        return np.zeros(size, bool)
+    own, leaking = np.zeros(size), np.zeros(size, bool)
+    for frames in np.split(np.arange(size), range(FRAMES_PER_BLOCK, size, FRAMES_PER_BLOCK)):
+        leak = np.sum([path.leak(source, frames) for source, path in sources], axis=0)
+        own[frames] = _excess(target.at(frames), leak + target.noise)
+        leaking[frames] = (leak > target.noise).any(axis=1)
+    talking = moving_sum(own > OWN, SYLLABLE) > SYLLABLE // 2
+    return (moving_sum(leaking, PHRASE) > 0) & ~talking
