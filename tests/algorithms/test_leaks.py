@@ -9,7 +9,9 @@ import diarkit
 from diarkit.algorithms import leaks
 from diarkit.algorithms.spectra import analyse
 from diarkit.audio.reader import resample
+from diarkit.commands.main import main
 from diarkit.errors import AudioError
+from diarkit.kaldi import archive
 
 RATE, SECONDS = 8000, 40
 BY_CHANNEL = {"audio.speaker_per_channel": True}
@@ -62,6 +64,12 @@ def test_a_leak_is_nobody_s_turn(voices, there, back, delay, room):
     assert der(turns(recorded(ann, bob)), turns(channels * np.float32([1, 0.1]))) < 8
 
 
+def test_a_leak_may_start_halfway(voices):
+    ann, bob = voices
+    leak = heard(bob, 15, 0.02, 1) * (np.arange(len(bob)) > len(bob) / 2)
+    assert der(turns(recorded(ann, bob)), turns(recorded(ann + leak, bob))) < 8
+
+
 def test_double_talk_survives(voices):
     ann, bob = voices
     both = talking(ann) & talking(bob)
@@ -95,15 +103,16 @@ def test_two_listeners_among_four_channels_say_nothing(voices):
     assert der(turns(recorded(ann, bob)), turns(channels)) < 8
 
 
-@pytest.mark.parametrize("kind", ["same", "scaled", "late", "room", "two of three"])
-def test_channels_that_are_not_people_are_refused(voices, kind):
+@pytest.mark.parametrize("kind", ["same", "scaled", "late", "room", "stereo at first", "two of three"])
+def test_channels_that_are_not_people_are_refused(voices, rng, kind):
     ann, bob = voices
-    mix = recorded(ann + bob)[:, 0]
+    mix, noise = recorded(ann + bob)[:, 0], rng.normal(0, 0.05, 3 * RATE)
     channels = {
         "same": lambda: [mix, mix],
         "scaled": lambda: [mix, -0.1 * mix],
         "late": lambda: [mix, heard(mix, 6, 0.15)],
         "room": lambda: recorded(*(heard(ann, 0, room=seed) + heard(bob, 0, room=seed + 1) for seed in (1, 3))).T,
+        "stereo at first": lambda: [np.r_[np.outer(side, noise).ravel(), mix] for side in np.eye(2)],
         "two of three": lambda: [ann, ann, bob],
     }[kind]()
     with pytest.raises(AudioError, match="channels 1 and 2 hold the same voices"):
@@ -119,6 +128,15 @@ def test_the_command_names_the_file_and_the_remedy(tmp_path, voices):
     soundfile.write(tmp_path / "a.mp3", np.outer(sum(voices), [1, 0.5])[: 15 * RATE], RATE)
     line = refusal("diarize", tmp_path / "a.mp3", "--speaker-per-channel")
     assert "a.mp3" in line and "without --speaker-per-channel" in line
+
+
+def test_stored_energies_without_leaks_are_judged_by_level(in_scratch, tmp_path):
+    (tmp_path / "frames").write_text("a 600")
+    (tmp_path / "energy.ark").write_text("a [\n" + "5 5\n" * 200 + "20 16\n" * 200 + "16 20\n" * 200 + "]\n")
+    inputs = ("--reco2num-frames", "frames", "--energy", "energy.ark")
+    main(["stage", "speech", "--config", "bic", "--set", "audio.speaker_per_channel=true", *inputs, "out"])
+    found = archive.load(archive.read_index(tmp_path / "out/channel_turns.scp")["a"])
+    assert np.allclose(found, [[200, 400, 0], [400, 600, 1]], rtol=0.05)
 
 
 @pytest.mark.slow

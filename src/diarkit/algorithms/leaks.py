@@ -5,7 +5,8 @@ Levels are only ever compared with such predictions, so no channel's gain matter
 """
 
 from collections.abc import Sequence
-from itertools import permutations
+from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ FEWEST, MOST = 50, 600  # frames that a path is fitted to
 SYLLABLE, PHRASE = 10, 40  # frames on either side
 SCATTER = 5 * DECIBEL  # A band of a leak may exceed its prediction by this.
 OWN = 0.6 * DECIBEL  # A talker exceeds that in turn by this, on average over the bands.
-LIKENESS = 0.4  # the least correlation of a leak's changes with its prediction's
+LIKELY, SURE = 0.4, 0.6  # correlations of a leak's changes with its prediction's
 APART = 6 * DECIBEL  # Two people's channels lose at least this, from one to the other and back.
 CLEARER = 8 * DECIBEL  # A lone talker stands out of the noise by so much more than their leak.
 FRAMES_PER_BLOCK = 2000
@@ -42,13 +43,16 @@ class Channel:
         self.noise = (2 * noise + peak * np.exp(-DEPTH)).clip(1e-10).astype(np.float32)
         self.clarity = np.log1p(peak / (noise + peak * np.exp(-CLEAREST)).clip(1e-10)).mean()
         level = max(self.noise.sum() * np.exp(LOUD), peak.sum() * np.exp(-LOUD_DEPTH))
-        self.loud = self.total > min(level, np.partition(self.total, -FEWEST)[-FEWEST])
+        self.loud = np.flatnonzero(self.total > min(level, np.partition(self.total, -FEWEST)[-FEWEST]))
 
     def at(self, frames: Array) -> Array:
         return self.power.take(frames, axis=0, mode="clip")
 
+    @cached_property
     def level(self) -> Array:
-        return np.log(moving_sum(self.total + self.noise.sum(), PHRASE).clip(1e-10))
+        """Of each frame's phrase, beside the channel's loud phrases."""
+        level: Array = np.log(moving_sum(self.total + self.noise.sum(), PHRASE).clip(1e-10))
+        return level - float(np.percentile(level, 98))
 
 
 class Path(NamedTuple):
@@ -67,44 +71,71 @@ def leaked_frames(powers: Sequence[Array]) -> Array:
     if len(powers[0]) < FEWEST:
         return np.zeros((len(powers[0]), len(powers)), bool)
     channels = [Channel(power) for power in powers]
-    pairs = permutations(range(len(channels)), 2)
-    paths = {(a, b): path for a, b in pairs if (path := find_path(channels[a], channels[b]))}
-
-    # Where a sound comes back as loud as it left, each channel explains the other. Only the clearer can be the source.
-    alike = [(a, b) for a, b in paths if (b, a) in paths and _loss(paths[a, b], paths[b, a]) < APART]
-    for a, b in alike:
-        if channels[a].clarity < channels[b].clarity + CLEARER:
-            del paths[a, b]
+    paths: dict[tuple[int, int], list[Path]] = {}
+    alike = []
+    for a, b in combinations(range(len(channels)), 2):
+        there, back = _paths_between(channels[a], channels[b])
+        # If a sound comes back as loud as it left, each channel explains the other. Only the clearer can be the source.
+        if there and back and _loss(there[0], back[0]) < APART:
+            lead = channels[a].clarity - channels[b].clarity
+            there, back = there * bool(lead > CLEARER), back * bool(lead < -CLEARER)
+            alike += [(a, b)] * (not there and not back)
+        paths[a, b], paths[b, a] = there, back
 
     leaked = [
-        _only_leak(channel, [(channels[a], path) for (a, b), path in paths.items() if b == index])
-        for index, channel in enumerate(channels)
+        _only_leak(target, [(channels[a], path) for a, b in paths if b == index for path in paths[a, b]])
+        for index, target in enumerate(channels)
     ]
-    for a, b in alike:  # They may be listeners, who both hear a third channel's talker.
-        tied = (a, b) not in paths and (b, a) not in paths
-        if tied and all(leaked[index][channels[index].loud].mean() < 0.5 for index in (a, b)):
-            raise SameSoundError(a, b)
+    for pair in alike:  # They may be listeners, who both hear a third channel's talker.
+        if all(leaked[index][channels[index].loud].mean() < 0.5 for index in pair):
+            raise SameSoundError(*pair)
     return np.column_stack(leaked)
 
 
-def find_path(source: Channel, target: Channel) -> Path | None:
-    """None if the target does not follow the source."""
-    loud = np.flatnonzero(source.loud)
-    if not len(loud):
-        return None
-    # Start where the target is faintest beside the source: there the source's talker speaks alone.
-    faintest = np.argsort((target.level() - source.level())[loud], kind="stable")
-    alone = loud[np.sort(faintest[: max(FEWEST, len(loud) // 30)])]
-    candidates = _thinned(loud, 4 * MOST)
+def _paths_between(first: Channel, second: Channel) -> tuple[list[Path], list[Path]]:
+    there, back = _paths(first, second), _paths(second, first)
+    if there or back:
+        return there, back
+    # Copies may differ for a while, as in a stereo jingle, and that is where `_paths` looks.
+    usual = np.sort(np.array_split(_faintest_first(first, second), 3)[1])
+    there, back = _trace(first, second, usual, usual, SURE), _trace(second, first, usual, usual, SURE)
+    return (there, back) if there and back else ([], [])
+
+
+def _paths(source: Channel, target: Channel) -> list[Path]:
+    """The faintest way in which the target follows the source, and a louder one if the leak grows for a time."""
+    # Where the target is faintest beside the source, the source's talker speaks alone.
+    faintest = np.sort(_faintest_first(source, target)[: max(FEWEST, len(source.loud) // 30)])
+    paths = _trace(source, target, faintest, source.loud, LIKELY)
+
+    rest = _thinned(source.loud[(target.level - source.level)[source.loud] < -APART], 4 * MOST)
+    rest = rest[~_explained(source, target, paths, rest)]
+    return paths + _trace(source, target, rest, rest, SURE) if len(rest) >= FEWEST else paths
+
+
+def _faintest_first(source: Channel, target: Channel) -> Array:
+    """The source's loud frames, by the target's level beside the source's."""
+    return source.loud[np.argsort((target.level - source.level)[source.loud], kind="stable")]
+
+
+def _trace(source: Channel, target: Channel, frames: Array, candidates: Array, likeness: float) -> list[Path]:
+    """Fit a path to the frames, and again to those candidates that it explains. There is none if it fits badly."""
+    if not len(frames):
+        return []
+    candidates = _thinned(candidates, 4 * MOST)
     for _ in range(3):
-        path = _fit(source, target, _thinned(alone, MOST))
-        excess = _excess(target.at(candidates), path.leak(source, candidates) + target.noise)
-        alone = candidates[excess < OWN] if (excess < OWN).sum() >= FEWEST else alone
-    return path if _likeness(source, target, path, _thinned(alone, MOST)) > LIKENESS else None
+        path = _fit(source, target, _thinned(frames, MOST))
+        explained = candidates[_explained(source, target, [path], candidates)]
+        frames = explained if len(explained) >= FEWEST else frames
+    return [path] if _likeness(source, target, path, _thinned(frames, MOST)) > likeness else []
+
+
+def _explained(source: Channel, target: Channel, paths: Sequence[Path], frames: Array) -> Array:
+    return ~_exceeds(target.at(frames), sum((path.leak(source, frames) for path in paths), target.noise))
 
 
 def _thinned(frames: Array, most: int) -> Array:
-    return frames[:: -(-len(frames) // most)]
+    return frames[:: len(frames) // most + 1]
 
 
 def _fit(source: Channel, target: Channel, frames: Array) -> Path:
@@ -137,19 +168,19 @@ def _loss(there: Path, back: Path) -> float:
     return -float(np.median(np.log(there.gains) + np.log(back.gains)))
 
 
-def _excess(power: Array, expected: Array) -> Array:
-    excess: Array = np.log(np.maximum(power / expected, np.exp(SCATTER))).mean(axis=1) - SCATTER
-    return excess
+def _exceeds(power: Array, expected: Array) -> Array:
+    exceeds: Array = np.log(np.maximum(power / expected, np.exp(SCATTER))).mean(axis=1) > SCATTER + OWN
+    return exceeds
 
 
 def _only_leak(target: Channel, sources: Sequence[tuple[Channel, Path]]) -> Array:
     size = len(target.power)
     if not sources:
         return np.zeros(size, bool)
-    own, leaking = np.zeros(size), np.zeros(size, bool)
+    own, leaking = np.zeros(size, bool), np.zeros(size, bool)
     for frames in np.split(np.arange(size), range(FRAMES_PER_BLOCK, size, FRAMES_PER_BLOCK)):
         leak = np.sum([path.leak(source, frames) for source, path in sources], axis=0)
-        own[frames] = _excess(target.at(frames), leak + target.noise)
+        own[frames] = _exceeds(target.at(frames), leak + target.noise)
         leaking[frames] = (leak > target.noise).any(axis=1)
-    talking = moving_sum(own > OWN, SYLLABLE) > SYLLABLE // 2
+    talking = moving_sum(own, SYLLABLE) > SYLLABLE // 2
     return (moving_sum(leaking, PHRASE) > 0) & ~talking
