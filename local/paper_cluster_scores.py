@@ -17,10 +17,12 @@ from pathlib import Path
 import numpy as np
 
 from diarkit.arrays import Array
-from diarkit.commands.options import add_settings_options, assignments
-from diarkit.commands.script import script_parser
+from diarkit.cli.options import add_settings_options, assignments
+from diarkit.cli.script import script_parser
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.export.tables import format_markdown
+from diarkit.fitting.scorer_fitting import example_of
+from diarkit.fitting.segmented import SegmentedCorpus
 from diarkit.models.model import Model
 from diarkit.scoring.table import Column, Table
 from diarkit.stages.cluster_voices import summed
@@ -28,8 +30,6 @@ from diarkit.stages.method import Products
 from diarkit.stages.presets import load_settings
 from diarkit.stages.weights import seconds_of, sum_by_label
 from diarkit.threads import one_thread
-from diarkit.tuning.scorer_fitting import example_of
-from diarkit.tuning.segmented import SegmentedCorpus
 
 LENGTHS, EDGES = ("under 4 s", "4 to 12 s", "over 12 s"), (4, 12)
 FOUND, DEALT, DIFFERENT = "one person, as found", "one person, segments dealt at random", "two people"

@@ -20,11 +20,13 @@ from scipy.sparse.csgraph import connected_components
 
 from diarkit.api.change_points import all_changes
 from diarkit.arrays import FRAME_RATE
-from diarkit.commands.script import script_parser
-from diarkit.commands.table_output import add_output_options, deliver
+from diarkit.cli.script import script_parser
+from diarkit.cli.table_output import add_output_options, deliver
 from diarkit.config.settings import Settings
 from diarkit.errors import reporting_to_stderr
 from diarkit.export.tables import TABLE_WRITERS
+from diarkit.fitting.best_first import Grid, Point, best_first
+from diarkit.fitting.segmented import PROTOCOL, SegmentedCorpus
 from diarkit.models.model import Model
 from diarkit.scoring import Score
 from diarkit.scoring.bootstrap import Interval, Units, difference, relative_gain, resample
@@ -34,8 +36,6 @@ from diarkit.scoring.report import describe_protocol
 from diarkit.scoring.table import Column, Table
 from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
-from diarkit.tuning.best_first import Grid, Point, best_first
-from diarkit.tuning.segmented import PROTOCOL, SegmentedCorpus
 
 BASELINE, RANDOM, COSINE = "BIC + PLDA (baseline)", "VB, random start", "VB, cosine start"
 # `plda.doubt` also raises the scores of long clusters, by about a quarter of itself. So the search takes the threshold

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from diarkit.api.batch import diarize_all
 from diarkit.audio.folders import name_sources
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora.corpus import Corpus, Labels
 from diarkit.corpora.datadir_tools import LabelledData
 from diarkit.corpora.preparation import require_new

@@ -12,7 +12,7 @@ example:
 
 from pathlib import Path
 
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora.clip_table import read_clip_table
 from diarkit.corpora.preparation import require_new, write_speaker_data
 from diarkit.errors import reporting_to_stderr

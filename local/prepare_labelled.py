@@ -10,7 +10,7 @@ example:
 import logging
 from pathlib import Path
 
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora.corpus import Labels
 from diarkit.corpora.datadir_tools import LabelledData
 from diarkit.corpora.preparation import as_segments, match_audio, require_new

@@ -8,7 +8,7 @@ example:
 from pathlib import Path
 
 from diarkit.audio.folders import audio_files
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora.preparation import SpeakerClip, require_new, write_speaker_data
 from diarkit.errors import reporting_to_stderr
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from diarkit.audio.folders import name_sources
 from diarkit.audio.reader import read_mono
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.kaldi.datadir import read_data_dir

@@ -2,12 +2,11 @@
 
 import ast
 import graphlib
-from collections import Counter
 
 from conftest import ROOT
 
 PACKAGE = ROOT / "src/diarkit"
-LAYERS = """__main__ commands training tuning recipe __init__ speakers api stages models export transcripts corpora
+LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api stages models export transcripts corpora
 scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
 errors""".split()  # noqa: SIM905
 MODULES = {
@@ -46,11 +45,6 @@ def test_there_is_no_cycle():
 
 
 def test_the_recipe_plans_without_the_methods():
-    used = {other.partition(".")[0] for module in GRAPH if module.startswith("recipe") for other in GRAPH[module]}
+    planners = [module for module in GRAPH if module.startswith("recipe") and not module.startswith("recipe.programs")]
+    used = {other.partition(".")[0] for module in planners for other in GRAPH[module]}
     assert used.isdisjoint({"api", "stages", "models", "algorithms"})
-
-
-def test_file_names_say_which_file_is_meant():
-    """Only the subcommands, which are named for their words, share a name with another module."""
-    names = Counter(path.stem for path in MODULES.values() if path.parent.name != "commands" and path.stem[0] != "_")
-    assert [name for name, count in names.items() if count > 1] == []

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 from diarkit.audio.reader import count_seconds
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.corpora import datadir_tools as tools
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures, reporting_to_stderr

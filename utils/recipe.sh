@@ -14,7 +14,7 @@ diarkit_recipe() {
 
 # This also fetches any pretrained model, so that no job has to. It does no sums, and idle BLAS threads would spin.
 configure() {
-  OPENBLAS_NUM_THREADS=1 "$DIARKIT_PYTHON" -P -m diarkit.commands.programs.configure "$@"
+  OPENBLAS_NUM_THREADS=1 "$DIARKIT_PYTHON" -P -m diarkit.recipe.programs.configure "$@"
 }
 
 # report_failures EXP LAST_STAGE: lists the recordings that failed, and fails if there are any.

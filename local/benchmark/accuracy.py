@@ -14,15 +14,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from diarkit.api.outcome import result_of
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import reporting_to_stderr
+from diarkit.fitting.bench import Bench
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol, Score
 from diarkit.scoring.recording import Alignment
 from diarkit.stages.presets import load_settings
-from diarkit.tuning.bench import Bench
 
 
 def cell(scores: list[Score]) -> str:

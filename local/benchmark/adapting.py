@@ -21,8 +21,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from diarkit import Diarizer
-from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.script import script_parser
+from diarkit.cli.options import add_config_options, assignments
+from diarkit.cli.script import script_parser
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import reporting_to_stderr
 from diarkit.scoring import Protocol, Score, score_recording

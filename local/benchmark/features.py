@@ -17,7 +17,7 @@ from pathlib import Path
 
 from stopwatch import COMMAND, on_cores, timed, write_audio
 
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.errors import reporting_to_stderr
 from diarkit.paths import RECIPE
 

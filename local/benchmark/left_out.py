@@ -22,10 +22,11 @@ import numpy as np
 from diarkit.algorithms import spans
 from diarkit.api.outcome import result_of
 from diarkit.audio.reader import from_samples, read_mono
-from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.script import script_parser
+from diarkit.cli.options import add_config_options, assignments
+from diarkit.cli.script import script_parser
 from diarkit.config.settings import Settings
 from diarkit.errors import reporting_to_stderr
+from diarkit.fitting.scorer_fitting import Example, example_of, fit_scorer
 from diarkit.formats.rttm import read_rttm, read_uem
 from diarkit.models.embeddings import Embeddings
 from diarkit.models.model import Model
@@ -37,7 +38,6 @@ from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
 from diarkit.training.simulation.augment import telephone
-from diarkit.tuning.scorer_fitting import Example, example_of, fit_scorer
 from diarkit.turn import Turn
 
 RATE = 16000

@@ -18,7 +18,7 @@ from statistics import median
 from selenium import webdriver
 
 from diarkit import Result, Turn
-from diarkit.commands.script import script_parser
+from diarkit.cli.script import script_parser
 from diarkit.export.page import format_page
 
 ACTIONS = {

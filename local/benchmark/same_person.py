@@ -21,8 +21,8 @@ import soundfile
 import diarkit
 from diarkit.audio.folders import audio_files
 from diarkit.audio.reader import read_mono
-from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.script import script_parser
+from diarkit.cli.options import add_config_options, assignments
+from diarkit.cli.script import script_parser
 from diarkit.errors import reporting_to_stderr
 from diarkit.formats.rttm import read_rttm
 from diarkit.speakers.identification import identify

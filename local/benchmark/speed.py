@@ -26,8 +26,8 @@ import numpy as np
 from stopwatch import COMMAND, FORMS, Timing, on_cores, timed, write_audio
 
 from diarkit.algorithms.plda import Plda
-from diarkit.commands.options import assignments
-from diarkit.commands.script import script_parser
+from diarkit.cli.options import assignments
+from diarkit.cli.script import script_parser
 from diarkit.errors import reporting_to_stderr
 from diarkit.models.ivector_part import IvectorPart
 from diarkit.models.model import Model

@@ -8,8 +8,8 @@ import pytest
 import soundfile
 from conftest import DEMO, command
 
-from diarkit.api import batch
-from diarkit.commands import diarize, resuming
+from diarkit.api import batch, resuming
+from diarkit.commands import diarize
 from diarkit.commands.main import main
 from diarkit.formats.rttm import format_rttm
 from diarkit.models.model import SHIPPED_MODEL

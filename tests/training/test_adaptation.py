@@ -16,6 +16,7 @@ from diarkit import Turn
 from diarkit.algorithms.plda import Plda
 from diarkit.commands.main import main
 from diarkit.corpora.corpus import Corpus, Labels, read_labelled
+from diarkit.fitting.bench import Bench
 from diarkit.formats.rttm import format_rttm
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
@@ -28,7 +29,6 @@ from diarkit.training.adaptation.model_folder import save_adapted
 from diarkit.training.adaptation.parts import PARTS, System, under
 from diarkit.training.adaptation.plda_adaptation import adapt_labelled
 from diarkit.training.plda_em import SpeakerSums
-from diarkit.tuning.bench import Bench
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 

@@ -14,12 +14,13 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from diarkit.commands.options import add_system_options, assignments, settings_from
+from diarkit.cli.options import add_system_options, assignments, settings_from
 from diarkit.config.settings import Settings, Values
 from diarkit.corpora.corpus import Corpus, Labels, label_files, read_corpus, read_labelled
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import require_writable
+from diarkit.fitting.bench import TOO_FEW, Bench
 from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models import scorers
 from diarkit.models.model import Model
@@ -32,7 +33,6 @@ from diarkit.training.adaptation.cross_validation import Adapted, adapt
 from diarkit.training.adaptation.last_layer import stage_1_with_units
 from diarkit.training.adaptation.model_folder import save_adapted
 from diarkit.training.adaptation.parts import PARTS, System, embedding_part, unlabelled_plda
-from diarkit.tuning.bench import TOO_FEW, Bench
 
 UNMEASURED = (
     "The mean and the PLDA are adapted to {count} recordings. They have no labels, so the gain could not be measured.\n"
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     bench = Bench(list(map(read_labelled if is_labelled else _read_unlabelled, arguments.corpora)), model)
     if left_out := sum(len(corpus.sources) for corpus, _ in bench.corpora) - len(bench.cases):
         log.warning("leaving out %d recordings without labels", left_out)
-    logging.getLogger("diarkit.tuning").setLevel(logging.WARNING)  # Each fold's steps would bury the parts.
+    logging.getLogger("diarkit.fitting").setLevel(logging.WARNING)  # Each fold's steps would bury the parts.
     log.info("reading %d recordings", len(bench.cases))
     with one_thread():
         failures = bench.drop_unreadable(start, stage_1_with_units(start) if is_labelled else None)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from diarkit.api.change_points import all_changes, one_change
 from diarkit.audio.sources import Pipe
-from diarkit.commands.options import add_settings_options, settings_from
+from diarkit.cli.options import add_settings_options, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

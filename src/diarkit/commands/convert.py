@@ -15,7 +15,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.api.result import Result
 from diarkit.audio.sources import recording_of
-from diarkit.commands.options import add_format_option, formats_from
+from diarkit.cli.options import add_format_option, formats_from
 from diarkit.errors import DiarkitError
 from diarkit.export.destinations import file_for, folder_named_by, open_joined
 from diarkit.files.text import composed

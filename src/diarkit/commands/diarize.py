@@ -18,22 +18,22 @@ from pathlib import Path
 from diarkit.api.batch import diarize_all
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
+from diarkit.api.resuming import Journal, recording_keys
 from diarkit.audio.folders import name_sources
-from diarkit.commands.options import (
+from diarkit.cli.options import (
     add_format_option,
     add_naming_options,
     add_system_options,
     formats_from,
     settings_from,
 )
-from diarkit.commands.resuming import Journal, recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.export.destinations import folder_named_by, open_joined
 from diarkit.export.suffixes import format_named_by
+from diarkit.files.keys import key_of, status_key
 from diarkit.recipe.launch.local import available_cores
-from diarkit.recipe.stamps import key_of, status_key
 from diarkit.speakers.naming import Naming, Outcomes
 from diarkit.speakers.samples import samples_in
 from diarkit.stages.speaker_voices import require_voices

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from diarkit.api.comparison import evaluate
-from diarkit.commands.table_output import add_output_options, deliver
+from diarkit.cli.table_output import add_output_options, deliver
 from diarkit.export.reports import SUFFIXES
 from diarkit.scoring import Protocol
 

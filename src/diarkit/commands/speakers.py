@@ -15,7 +15,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from diarkit.api.diarizer import Diarizer
-from diarkit.commands.options import add_config_options, assignments
+from diarkit.cli.options import add_config_options, assignments
 from diarkit.export.writers import inert
 from diarkit.speakers.index import SpeakerIndex
 

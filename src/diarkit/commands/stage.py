@@ -13,8 +13,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from diarkit.commands.programs import method_program
-from diarkit.commands.programs.product_files import program_name
+from diarkit.recipe.programs import method_program
+from diarkit.recipe.programs.product_files import program_name
 from diarkit.stages.method import Stage
 from diarkit.stages.pipeline import STAGES
 
@@ -53,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _from_module(name: str, parser: argparse.ArgumentParser) -> None:
-    module = importlib.import_module(f"diarkit.commands.programs.{name}")
+    module = importlib.import_module(f"diarkit.recipe.programs.{name}")
     module.add_arguments(parser)
     parser.set_defaults(program=module.run)
 

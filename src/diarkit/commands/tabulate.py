@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from diarkit.commands.programs.conditions import phrases, reports_in
-from diarkit.commands.table_output import add_output_options, deliver
+from diarkit.cli.table_output import add_output_options, deliver
 from diarkit.errors import DiarkitError
 from diarkit.export.tables import TABLE_WRITERS
+from diarkit.recipe.programs.conditions import phrases, reports_in
 from diarkit.scoring.evaluation import Evaluation
 from diarkit.scoring.report import POOLED_COLUMNS, describe_intervals, parse_json, pooled_cells
 from diarkit.scoring.table import Column, Table

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from diarkit.commands.options import assignments
+from diarkit.cli.options import assignments
 from diarkit.stages.presets import load_settings
 from diarkit.training import backend_programs, corpus_programs
 from diarkit.training.ivector import ivector_programs

@@ -9,20 +9,20 @@ example:
 import argparse
 from pathlib import Path
 
-from diarkit.commands.options import add_system_options, assignments, settings_from
-from diarkit.commands.programs.reading import Reader
+from diarkit.cli.options import add_system_options, assignments, settings_from
 from diarkit.config.settings import format_settings
 from diarkit.config.yaml_files import DEFAULTS
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import require_savable, save_text
+from diarkit.fitting.bench import FOLDS, TOO_FEW, Bench
+from diarkit.fitting.search import tune
 from diarkit.models.model import Model
+from diarkit.recipe.programs.reading import Reader
 from diarkit.scoring import Protocol
 from diarkit.scoring.report import describe_protocol
 from diarkit.stages.presets import fitted_settings, load_settings
 from diarkit.threads import one_thread
-from diarkit.tuning.bench import FOLDS, TOO_FEW, Bench
-from diarkit.tuning.search import tune
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.errors import DiarkitError, say
+from diarkit.files.keys import content_key
 from diarkit.files.text import publishing
 from diarkit.recipe.dependencies import dependencies
 from diarkit.recipe.lookup import is_on
 from diarkit.recipe.migration import adopt_released
 from diarkit.recipe.rounds import discard, end_round, next_round, remove_leftovers, round_folder
-from diarkit.recipe.stamps import DRAWN_FROM, RTTM, UNKNOWN, Stamp, content_key, stamp_in
+from diarkit.recipe.stamps import DRAWN_FROM, RTTM, UNKNOWN, Stamp, stamp_in
 from diarkit.recipe.step import Step, number_of
 
 

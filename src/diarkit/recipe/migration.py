@@ -9,6 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+from diarkit.files.keys import content_key, key_of, status_key
 from diarkit.files.text import write_text
 from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_data_dir, read_table
 from diarkit.recipe.audio_keys import audio_keys, file_keys
@@ -16,7 +17,7 @@ from diarkit.recipe.dependencies import AUDIO, INPUT, input_key, sources_for
 from diarkit.recipe.lookup import locate, locate_all
 from diarkit.recipe.rounds import DONE, planned_jobs
 from diarkit.recipe.splitting import Splitter
-from diarkit.recipe.stamps import Stamp, content_key, key_of, stamp_in, status_key
+from diarkit.recipe.stamps import Stamp, stamp_in
 from diarkit.recipe.step import Step
 
 RELEASE = "0.1.0"

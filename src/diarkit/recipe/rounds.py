@@ -15,10 +15,11 @@ from typing import Any
 
 from diarkit.errors import say
 from diarkit.files.json_text import read_json
+from diarkit.files.keys import key_of
 from diarkit.files.text import write_text
 from diarkit.recipe.joining import join_jobs
 from diarkit.recipe.splitting import Share, Splitter
-from diarkit.recipe.stamps import key_of, stamp_in
+from diarkit.recipe.stamps import stamp_in
 from diarkit.recipe.step import Step
 
 RAN, DONE = ".ran", ".done"  # the marks of a job whose command has succeeded, and of one whose whole round has

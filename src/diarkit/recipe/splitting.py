@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.errors import DiarkitError
+from diarkit.files.keys import content_key, key_of, key_of_text
 from diarkit.files.text import parse_seconds, read_lines
 from diarkit.kaldi.datadir import parse_segment, parse_source, read_entries, read_table
 from diarkit.recipe.dependencies import AUDIO, INPUT, outside_archives, sources_for
 from diarkit.recipe.lookup import locate, locate_all
-from diarkit.recipe.stamps import content_key, is_supplied, key_of, key_of_text
+from diarkit.recipe.stamps import is_supplied
 from diarkit.recipe.step import Step
 
 Share = Sequence[str]  # one job's recordings, or other keys

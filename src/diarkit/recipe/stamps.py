@@ -1,6 +1,5 @@
 """What a stage was made from and what it made, so that a rerun can tell fresh from stale from edited."""
 
-import hashlib
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,33 +7,11 @@ from typing import Any, Self
 
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import read_json
+from diarkit.files.keys import content_key, key_of_text, status_key
 from diarkit.files.text import write_text
 
 UNKNOWN = ["", ""]  # the keys of an output that matches no content
 RTTM, DRAWN_FROM = "../rttm", "drawn_from"  # the result, and the key of an edit of it that the other formats show
-
-
-def key_of(description: object) -> str:
-    return key_of_text(json.dumps(description, sort_keys=True))
-
-
-def key_of_text(text: str) -> str:
-    """The same as the `content_key` of a file that holds it."""
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def content_key(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
-
-
-def status_key(path: Path) -> str:
-    """Tells that a file changed without reading it. The change time catches what `cp -p` would hide."""
-    try:
-        status = path.stat()
-    except OSError:
-        return "missing"
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 class Stamp:

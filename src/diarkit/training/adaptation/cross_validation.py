@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from diarkit.config.settings import Settings
+from diarkit.fitting.bench import Bench
+from diarkit.fitting.search import LEAST_GAIN
 from diarkit.scoring import Score
 from diarkit.training.adaptation.parts import Part, System, under
-from diarkit.tuning.bench import Bench
-from diarkit.tuning.search import LEAST_GAIN
 
 log = logging.getLogger(__name__)
 

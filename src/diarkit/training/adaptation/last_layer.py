@@ -12,6 +12,7 @@ from diarkit.algorithms.logistic import logistic_regression
 from diarkit.arrays import FRAME_RATE, Array
 from diarkit.config.settings import Settings
 from diarkit.corpora.conversations import talkers
+from diarkit.fitting.bench import Case
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
 from diarkit.models.storage import as_stored
@@ -19,7 +20,6 @@ from diarkit.stages.activity import to_activity
 from diarkit.stages.feature_extraction import FrontEnd, method_for
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import FEATURES, Task, plan
-from diarkit.tuning.bench import Case
 
 LAYER = "detector.exit"
 UNITS = "detector_units"  # a product: [steps, units], what the last layer takes in

@@ -11,6 +11,8 @@ from diarkit.algorithms.plda import Backend
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings
 from diarkit.corpora.conversations import lone_speech
+from diarkit.fitting.bench import Bench, Case
+from diarkit.fitting.search import PAUSES, descend, fitted_scorer, sensitive_settings
 from diarkit.models.ivector_part import IvectorPart
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
@@ -21,8 +23,6 @@ from diarkit.stages.weights import seconds_of
 from diarkit.training.adaptation.last_layer import UNITS, activity_from, refitted
 from diarkit.training.adaptation.plda_adaptation import adapt_labelled, adapt_unlabelled, trust_in
 from diarkit.training.plda_em import SpeakerSums
-from diarkit.tuning.bench import Bench, Case
-from diarkit.tuning.search import PAUSES, descend, fitted_scorer, sensitive_settings
 
 PURE = 0.9  # the share of a segment that one person must have alone, for it to be theirs
 SCORER_RIDGE = 10  # An hour of talk has few wrong merges to learn from.

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from diarkit.tuning.best_first import best_first
+from diarkit.fitting.best_first import best_first
 
 GRID = {"x": range(9), "y": range(7)}
 

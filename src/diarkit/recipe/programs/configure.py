@@ -1,6 +1,6 @@
 """Record what run.sh or a step was asked for, and print the scripts of the steps that are to be kept.
 
-usage: python -m diarkit.commands.programs.configure EXP (FIRST_STAGE | SCRIPT) [OPTION]...
+usage: python -m diarkit.recipe.programs.configure EXP (FIRST_STAGE | SCRIPT) [OPTION]...
 """
 
 import argparse
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from diarkit.commands.options import (
+from diarkit.cli.options import (
     add_format_option,
     add_naming_options,
     add_system_options,
@@ -19,12 +19,12 @@ from diarkit.commands.options import (
     formats_from,
     settings_from,
 )
-from diarkit.commands.programs.conditions import current_values, keep_unlabelled_scores
-from diarkit.commands.programs.needs import needs_of
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
 from diarkit.files.text import read_text
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
+from diarkit.recipe.programs.conditions import current_values, keep_unlabelled_scores
+from diarkit.recipe.programs.needs import needs_of
 from diarkit.recipe.step import number_of
 from diarkit.stages.presets import load_settings
 

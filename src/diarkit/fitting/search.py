@@ -10,10 +10,10 @@ import numpy as np
 from diarkit.algorithms.scorer import Scorer
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings, Values
+from diarkit.fitting.bench import FOLDS, Bench
+from diarkit.fitting.scorer_fitting import RIDGE, example_of, fit_scorer
 from diarkit.models import scorers
 from diarkit.stages import merging
-from diarkit.tuning.bench import FOLDS, Bench
-from diarkit.tuning.scorer_fitting import RIDGE, example_of, fit_scorer
 
 Grids = Iterable[tuple[str, Sequence[float]]]  # settings, each with the values to try
 

@@ -6,13 +6,13 @@ import os
 import time
 from pathlib import Path
 
-from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.programs.product_files import PREFIXES, files_of, files_read_by, option_for
-from diarkit.commands.programs.reading import Reader
-from diarkit.commands.programs.writing import Writer
+from diarkit.cli.options import add_config_options, assignments
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.kaldi.datadir import parse_word, read_table
 from diarkit.models.model import Model
+from diarkit.recipe.programs.product_files import PREFIXES, files_of, files_read_by, option_for
+from diarkit.recipe.programs.reading import Reader
+from diarkit.recipe.programs.writing import Writer
 from diarkit.stages.method import Products, Stage
 from diarkit.stages.pipeline import TURNS, Task, plan
 from diarkit.stages.presets import load_settings
@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
     for name in _input_files(stage):
         inputs.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
     if stage is TURNS:
-        from diarkit.commands.programs import result_files  # The other stages start without the formats.
+        from diarkit.recipe.programs import result_files  # The other stages start without the formats.
 
         result_files.add_arguments(parser)
         parser.set_defaults(write_result=result_files.write_result)

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_labelled
+from diarkit.fitting.bench import Case
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol, Score
 from diarkit.stages import bic_clustering, merging, turn_making, vb_clustering
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import Task, plan
-from diarkit.tuning.bench import Case
 
 EARLY_CLUSTERING = (bic_clustering.STAGE.name, vb_clustering.STAGE.name)
 FINISHING = (merging.STAGE.name, turn_making.STAGE.name)

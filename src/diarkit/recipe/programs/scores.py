@@ -7,9 +7,7 @@ from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
-from diarkit.commands.options import add_config_options, assignments
-from diarkit.commands.programs.conditions import condition_of, keep, phrases
-from diarkit.commands.programs.reading import read_lengths
+from diarkit.cli.options import add_config_options, assignments
 from diarkit.export.page import Comparison, format_index, format_page_file
 from diarkit.export.suffixes import file_name
 from diarkit.export.tables import format_text
@@ -18,6 +16,8 @@ from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.recipe.experiment import Experiment
+from diarkit.recipe.programs.conditions import condition_of, keep, phrases
+from diarkit.recipe.programs.reading import read_lengths
 from diarkit.scoring import Protocol, Score, score_corpus
 from diarkit.scoring.evaluation import Evaluation
 from diarkit.scoring.recording import Alignment

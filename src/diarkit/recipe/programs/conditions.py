@@ -14,12 +14,13 @@ from diarkit import __version__
 from diarkit.config.settings import SCORING, Settings
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import read_json
+from diarkit.files.keys import content_key, key_of
 from diarkit.files.text import publishing, write_text
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment
 from diarkit.recipe.lookup import STAND_INS
 from diarkit.recipe.migration import RELEASED_DEFAULTS
-from diarkit.recipe.stamps import RTTM, content_key, key_of, stamp_in
+from diarkit.recipe.stamps import RTTM, stamp_in
 from diarkit.recipe.step import number_of
 from diarkit.stages.pipeline import STAGES, plan
 from diarkit.stages.presets import KINDS, PRESETS, RETIRED, load_settings

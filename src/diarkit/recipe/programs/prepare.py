@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from diarkit.commands.programs.product_files import PREFIXES
 from diarkit.corpora.corpus import read_corpus, read_labels, read_speech
 from diarkit.corpora.fixed_copy import anchored, format_durations
 from diarkit.corpora.preparation import as_segments, require_new, write_labels
 from diarkit.errors import DiarkitError
 from diarkit.files.text import write_text
 from diarkit.kaldi.datadir import DataDir, format_table, utterance_prefixes, write_data_dir
+from diarkit.recipe.programs.product_files import PREFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

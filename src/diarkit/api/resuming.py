@@ -16,8 +16,8 @@ from diarkit.corpora.corpus import Corpus
 from diarkit.export.destinations import file_for
 from diarkit.export.writers import write_result
 from diarkit.files.json_text import decode_json
+from diarkit.files.keys import content_key, key_of, status_key
 from diarkit.models.model import Model
-from diarkit.recipe.stamps import content_key, key_of, status_key
 from diarkit.stages.pipeline import models_of, plan
 
 JOURNAL = ".diarkit-results"

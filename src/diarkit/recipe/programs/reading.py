@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from diarkit.arrays import FRAME_RATE, Array, Spans
-from diarkit.commands.programs.product_files import FILES, SPANS, files_of
-from diarkit.commands.programs.shapes import expected_shapes
 from diarkit.errors import DiarkitError
 from diarkit.files.text import parse_seconds
 from diarkit.kaldi import archive
@@ -24,6 +22,8 @@ from diarkit.kaldi.datadir import (
 from diarkit.limits import MAX_HOURS
 from diarkit.models.embeddings import Embedder, Embeddings
 from diarkit.models.model import Model, Part
+from diarkit.recipe.programs.product_files import FILES, SPANS, files_of
+from diarkit.recipe.programs.shapes import expected_shapes
 from diarkit.stages import embedding_extraction
 
 PARSERS = {"wav.scp": parse_source, "reco2num_spk": parse_count}

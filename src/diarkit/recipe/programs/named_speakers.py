@@ -10,14 +10,14 @@ from diarkit.api.outcome import result_of
 from diarkit.api.result import Result
 from diarkit.arrays import to_frames
 from diarkit.audio.sources import to_id
-from diarkit.commands.options import add_config_options, add_naming_options, assignments
-from diarkit.commands.programs import result_files
-from diarkit.commands.programs.product_files import files_of, option_for
-from diarkit.commands.programs.reading import Reader
+from diarkit.cli.options import add_config_options, add_naming_options, assignments
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import save_text
 from diarkit.formats.turn_files import read_turns
 from diarkit.kaldi.datadir import format_table, speaker_tables, utterance_prefixes
+from diarkit.recipe.programs import result_files
+from diarkit.recipe.programs.product_files import files_of, option_for
+from diarkit.recipe.programs.reading import Reader
 from diarkit.scoring import Protocol
 from diarkit.scoring.recording import Alignment
 from diarkit.speakers.names import is_local

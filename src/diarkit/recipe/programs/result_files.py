@@ -5,7 +5,7 @@ from pathlib import Path
 
 from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
-from diarkit.commands.options import add_format_option, formats_from
+from diarkit.cli.options import add_format_option, formats_from
 from diarkit.config.settings import Settings
 from diarkit.export.writers import experiment_files
 from diarkit.files.user_files import save_text

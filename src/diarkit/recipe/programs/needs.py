@@ -4,18 +4,18 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from diarkit.commands.programs.product_files import files_read_by, program_name
 from diarkit.config.settings import SCORING, Settings
 from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
 from diarkit.corpora.fixed_copy import anchored, sources_in
 from diarkit.errors import DiarkitError
+from diarkit.files.keys import key_of, status_key
 from diarkit.formats.turn_files import turn_files_in
 from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models.model import Model
 from diarkit.models.pretrained import Segmentation
 from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.experiment import Experiment, Request
-from diarkit.recipe.stamps import key_of, status_key
+from diarkit.recipe.programs.product_files import files_read_by, program_name
 from diarkit.stages.pipeline import STAGES, TURNS, plan
 from diarkit.stages.speaker_voices import require_voices
 

@@ -1,0 +1,1 @@
+"""The options that the subcommands, the recipe and the scripts in local/ share."""
