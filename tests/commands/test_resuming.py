@@ -8,7 +8,8 @@ import pytest
 import soundfile
 from conftest import DEMO, command
 
-from diarkit.api import batch, resuming
+from diarkit.api import batch
+from diarkit.cli import resuming
 from diarkit.commands import diarize
 from diarkit.commands.main import main
 from diarkit.formats.rttm import format_rttm

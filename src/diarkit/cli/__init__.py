@@ -1,1 +1,1 @@
-"""The options that the subcommands, the recipe and the scripts in local/ share."""
+"""What the subcommands, the recipe and the scripts in local/ share: options, and resuming a folder."""

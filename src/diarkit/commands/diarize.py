@@ -18,7 +18,6 @@ from pathlib import Path
 from diarkit.api.batch import diarize_all
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
-from diarkit.api.resuming import Journal, recording_keys
 from diarkit.audio.folders import name_sources
 from diarkit.cli.options import (
     add_format_option,
@@ -27,12 +26,14 @@ from diarkit.cli.options import (
     formats_from,
     settings_from,
 )
+from diarkit.cli.resuming import Journal, recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.export.destinations import folder_named_by, open_joined
 from diarkit.export.suffixes import format_named_by
 from diarkit.files.keys import key_of, status_key
+from diarkit.files.user_files import require_writable
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming, Outcomes
 from diarkit.speakers.samples import samples_in
@@ -85,7 +86,7 @@ def _needs_voices(arguments: argparse.Namespace) -> bool:
 
 
 def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> list[str]:
-    folder.mkdir(parents=True, exist_ok=True)
+    require_writable(folder)
     options: dict[str, object] = {"embeddings": arguments.embeddings}
     if arguments.voices and not arguments.index_file:
         options["voices"] = {name: [*map(status_key, files)] for name, files in samples_in(arguments.voices).items()}

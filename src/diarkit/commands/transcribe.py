@@ -17,11 +17,11 @@ from diarkit.api.assigning import write_transcript
 from diarkit.api.batch import diarize_all
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
-from diarkit.api.resuming import recording_keys
 from diarkit.audio.folders import name_sources
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import Source
 from diarkit.cli.options import add_naming_options, add_system_options, formats_from, settings_from
+from diarkit.cli.resuming import recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
