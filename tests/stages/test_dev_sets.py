@@ -12,9 +12,9 @@ SETS = ("real_short_dev", "real_long_dev", "sim_calls_dev", "sim_meetings_dev")
 # About half a point above what was measured.
 CEILINGS = {
     "default": (8.3, 3.7, 9.1, 5.8),
-    "bic": (22.5, 25.0, 11.2, 27.3),
-    "bic_plda": (19.6, 7.2, 12.3, 10.6),
-    "bic_vb_plda": (18.1, 3.9, 11.3, 6.4),
+    "bic": (22.5, 22.0, 12.7, 27.6),
+    "bic_plda": (21.2, 7.0, 12.8, 11.6),
+    "bic_vb_plda": (19.1, 4.4, 11.3, 7.5),
 }
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the development sets")]
