@@ -40,9 +40,8 @@ def test_the_audio_gives_the_length_and_the_page_its_link(demo):
         (["--rename", "b=Bo"], "has no speaker 'b'; it has a"),
         (["-o", "call.docx"], "names no format"),
         (["--audio", DEMO], "go on to 9000 s"),
-        (["-o", "out/"], "would lead out"),
     ],
 )
 def test_refusals(options, cause):
-    Path("call.csv").write_text("recording,start,end,speaker\n../call,0,9000,a\n")
+    Path("call.csv").write_text("recording,start,end,speaker\ncall,0,9000,a\n")
     assert cause in refusal("convert", "call.csv", *options)

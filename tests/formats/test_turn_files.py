@@ -48,7 +48,7 @@ def test_rttm_is_read_in_place_of_other_formats_and_one_that_differs_is_named(tm
         replace(MENDED, recording=name).write(file := tmp_path / f"{name}{suffix}")
         file.write_text(file.read_text(), encoding, newline="\r\n")
     assert read_turns(tmp_path) == {"call": TURNS}
-    assert f"call{suffix} (and 1 more): differs from the RTTM" in caplog.text
+    assert f"call{suffix} (and 1 more): has turns that no RTTM" in caplog.text
     (tmp_path / "call.rttm").unlink()
     assert read_turns(tmp_path) == {"call": MENDED.turns, "other": MENDED.turns}
 
@@ -66,19 +66,23 @@ def test_other_formats_may_be_mixed_but_must_agree(tmp_path):
         read_turns(tmp_path)
 
 
-def test_other_files_are_passed_over_and_damaged_turns_are_named(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("notes.txt", "Ann said hello."),
+        ("b.txt", "# b\n0 1 Ann\n"),
+        ("b.csv", "from,to,who\n0,1,Ann"),
+        ("2024/b.json", "{"),
+    ],
+)
+def test_a_folder_without_rttm_is_read_wholly_or_refused(tmp_path, caplog, name, text):
+    RESULT.write(tmp_path / "call.TextGrid")
+    (tmp_path / "2024").mkdir()
+    (tmp_path / name).write_text(text)
+    with pytest.raises(DiarkitError, match=name):
+        diarkit.score(RESULT, tmp_path)
     RESULT.write(tmp_path / "call.rttm")
-    (tmp_path / "call.txt").write_bytes("Zoë said hello.".encode("latin-1"))
-    (tmp_path / "call.json").write_text('{"turns": 4, "segments": [{"start": 0, "end": 1, "speaker": "a"}]}')
-    (tmp_path / "call.csv").write_text("speaker,age\nAnn,40\n")
-    assert read_turns(tmp_path) == {"call": TURNS} and not caplog.text
-    for name in ("call.csv", "old/call.csv"):
-        (tmp_path / "old").mkdir(exist_ok=True)
-        (tmp_path / name).write_text("My call\nstart,end,speaker\n0,1,Ann\n")
-    assert diarkit.score(RESULT, tmp_path).der == 0 and "call.csv: differs" in caplog.text and "left out" in caplog.text
-    (tmp_path / "call.rttm").unlink()
-    with pytest.raises(DiarkitError, match=r"call\.csv:1: the first line"):
-        read_turns(tmp_path)
+    assert diarkit.score(RESULT, tmp_path).der == 0 and not caplog.text
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

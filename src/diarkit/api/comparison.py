@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 from diarkit.api.turn_inputs import NO_ID, FilePath, Recordings, as_recordings
-from diarkit.corpora.corpus import Labels, label_files
+from diarkit.corpora.corpus import Labels, turns_of, uem_files
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.reports import Report
 from diarkit.formats.recording_tables import read_recording_table
-from diarkit.formats.rttm import read_uem
+from diarkit.formats.rttm import read_uem, read_uem_files
 from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
-from diarkit.formats.turn_folders import visible_files
 from diarkit.kaldi.datadir import is_data_directory, read_entries
 from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
 from diarkit.scoring.matching import warn_of
@@ -92,7 +91,7 @@ def evaluate(
 def _hypotheses(given: Side, argument: str, nested: set[str]) -> Turns:
     """Adds to `nested` the ids whose references may lie in subfolders."""
     if isinstance(given, str | os.PathLike):
-        path = _own_rttm(Path(given)) or Path(given)
+        path = _turns_of(Path(given))
         nested |= (own := nested_results(path))
         turns = read_turns(path, own)
     else:
@@ -104,33 +103,23 @@ def _hypotheses(given: Side, argument: str, nested: set[str]) -> Turns:
 def _references(given: Side, nested: Collection[str], wants_uem: bool) -> Labels:
     if not isinstance(given, str | os.PathLike):
         return Labels(as_recordings(given, "reference"))
-    path = Path(given)
-    if not (rttm := _own_rttm(path)):
-        if wants_uem and (path / "wav.scp").is_file() and (unused := _own_uem(path)):
-            log.warning("%s: is not used, since its folder is read for its .rttm files; give it as --uem", unused)
-        return Labels(*read_reference_turns(path, nested))
-    labels, uem = Labels(*read_reference_turns(rttm)), _own_uem(path)
-    labels.uem = read_uem(uem) if uem and wants_uem else {}
-    if is_data_directory(path):  # As in the recipe, a subset may share the whole corpus's labels.
+    path, turns = Path(given), _turns_of(Path(given))
+    labels = Labels(*read_reference_turns(turns, nested))
+    if wants_uem and path.is_dir():
+        labels.uem = read_uem_files(uem_files(path, nested), path)
+    if turns != path and is_data_directory(path):  # As in the recipe, a subset may share the whole corpus's labels.
         listed = {recording for _, recording, _ in read_entries(path / "wav.scp")}
         if listed.isdisjoint(labels.turns):
-            raise DiarkitError(f"{rttm}: names none of the recordings in wav.scp")
-        labels.turns = {key: turns for key, turns in labels.turns.items() if key in listed}
+            raise DiarkitError(f"{turns}: names none of the recordings in wav.scp")
+        labels.turns = {key: own for key, own in labels.turns.items() if key in listed}
         labels.uem = {key: regions for key, regions in labels.uem.items() if key in listed}
     return labels
 
 
-def _own_rttm(folder: Path) -> Path | None:
-    """The `rttm` of a data directory or an experiment. A folder that has .rttm files is read for those instead."""
-    if not (file := folder / "rttm").is_file():
-        return None
-    if others := [other for other in visible_files(folder) if other.suffix.lower() == ".rttm"]:
-        log.warning("%s: is not read, since its folder has %s; to read it, name the file", file, others[0].name)
-    return None if others else file
-
-
-def _own_uem(folder: Path) -> Path | None:
-    return next(iter(label_files(folder, True, "uem").get(None, ())), None)
+def _turns_of(path: Path) -> Path:
+    if (turns := turns_of(path)) == path and (path / "rttm").is_file():
+        log.warning("%s: is not read, since its folder has .rttm files; to read it, name the file", path / "rttm")
+    return turns
 
 
 def _name_bare_turns(sides: list[Turns]) -> None:

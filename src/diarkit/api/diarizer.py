@@ -17,9 +17,8 @@ from diarkit.api.turn_inputs import FilePath
 from diarkit.audio.reader import Watched, rereadable
 from diarkit.audio.sources import to_id
 from diarkit.config.settings import Settings
-from diarkit.corpora.corpus import read_speech
+from diarkit.corpora.corpus import read_speech, speech_in
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.formats.turn_files import read_turns
 from diarkit.limits import MAX_HOURS
 from diarkit.models.model import Model
 from diarkit.stages.method import Products
@@ -138,7 +137,7 @@ class Diarizer:
 def _regions_in(rttm: Path, recording: str | None) -> list[tuple[float, float | None]]:
     """Samples and bytes have no id of their own, so their RTTM must be about one recording."""
     if recording is None:
-        recording, *others = read_turns(rttm) or ["samples"]
+        recording, *others = speech_in(rttm) or ["samples"]
         if others:
             raise DiarkitError(
                 f"{rttm}: labels several recordings, and the audio has no id to pick one by; give recording="

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
-from diarkit.export.suffixes import SUFFIXES
+from diarkit.formats.catalogue import SUFFIXES
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
 
 

@@ -13,10 +13,11 @@ from diarkit.annotation import Annotation
 from diarkit.audio.fingerprint import fingerprint
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus
-from diarkit.export.destinations import file_for
 from diarkit.export.writers import write_result
 from diarkit.files.json_text import decode_json
 from diarkit.files.keys import content_key, key_of, status_key
+from diarkit.files.names import file_name
+from diarkit.formats.catalogue import SUFFIXES
 from diarkit.models.model import Model
 from diarkit.stages.pipeline import models_of, plan
 
@@ -71,7 +72,7 @@ class Journal:
         recording, forms = result.recording, self.outdated(result.recording)
         sound = self._sound(recording) if forms else None
         for form in forms:
-            path = file_for(self.folder, recording, form)
+            path = self._file(recording, form)
             if (recording, form) in self.entries:  # Or, after a kill, the new file would pass for an edit.
                 self._note(recording, form, Entry())
             write_result(result, path, form)
@@ -79,9 +80,12 @@ class Journal:
                 entry = Entry(self._key(recording, form), content_key(path), self.audio[recording][1], sound)
                 self._note(recording, form, entry)
 
+    def _file(self, recording: str, form: str) -> Path:
+        return self.folder / file_name(recording, SUFFIXES[form], mirror=True)
+
     def _stands(self, recording: str, form: str) -> bool:
         """A corrected result outlasts any change of settings, and of its audio's file unless the sound is another."""
-        path, entry = file_for(self.folder, recording, form), self.entries.get((recording, form), Entry())
+        path, entry = self._file(recording, form), self.entries.get((recording, form), Entry())
         if not (entry.content and recording in self.keys and path.is_file()):
             return False
         if content_key(path) == entry.content:

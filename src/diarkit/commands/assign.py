@@ -18,8 +18,8 @@ from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
 from diarkit.corpora.corpus import read_turns_for, recording_in_tree
 from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
+from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
-from diarkit.formats.turn_tables import annotation_of
 from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS, transcript_format_of
 
 

@@ -17,7 +17,7 @@ from diarkit.api.result import Result
 from diarkit.audio.sources import recording_of
 from diarkit.cli.options import add_format_option, formats_from
 from diarkit.errors import DiarkitError
-from diarkit.export.destinations import file_for, folder_named_by, open_joined
+from diarkit.export.destinations import destination_of, open_joined
 from diarkit.files.text import composed
 from diarkit.formats.turn_files import nested_results, read_annotations
 
@@ -43,13 +43,13 @@ def run(arguments: argparse.Namespace) -> None:
     names = _new_names(arguments.rename, annotations, arguments.turns)
     results = [_renamed(annotation, names) for annotation in annotations]
 
-    output, formats = arguments.output, formats_from(arguments)
-    if folder := folder_named_by(output):
-        if folder.suffix and not formats and not output.endswith("/") and not folder.is_dir():
-            raise DiarkitError(f"{output}: its suffix names no format of turns; for a folder, end it with /")
-        _fill_folder(folder, results, formats or ["rttm"], arguments.turns)
+    target, formats = destination_of(arguments.output) if arguments.output else None, formats_from(arguments)
+    if target and not target.named:
+        for result in results:
+            for form, file in target.files(result.recording, formats or ["rttm"]).items():
+                result.write(file, form)
         return
-    with open_joined(Path(output) if output else None, formats, len(results)) as write:
+    with open_joined(target, formats, len(results)) as write:
         for result in results:
             write(result)
 
@@ -86,12 +86,3 @@ def _renamed(annotation: Annotation, names: Mapping[str, str]) -> Result:
     result = Result(**vars(annotation))
     own = {old: names[old] for old in result.speakers if old in names}
     return result.renamed(own) if own else result
-
-
-def _fill_folder(folder: Path, results: Sequence[Result], formats: Sequence[str], origin: Path) -> None:
-    for result in results:
-        if (name := Path(result.recording)).anchor or ".." in name.parts:
-            raise DiarkitError(f"{origin}: the id {result.recording!r} would lead out of {folder}; give -o FILE")
-    for result in results:
-        for form in formats:
-            result.write(file_for(folder, result.recording, form), form)

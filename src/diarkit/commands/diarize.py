@@ -30,8 +30,7 @@ from diarkit.cli.resuming import Journal, recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
-from diarkit.export.destinations import folder_named_by, open_joined
-from diarkit.export.suffixes import format_named_by
+from diarkit.export.destinations import destination_of, open_joined
 from diarkit.files.keys import key_of, status_key
 from diarkit.files.user_files import require_writable
 from diarkit.recipe.launch.local import available_cores
@@ -47,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="DIR_OR_FILE", help="write DIR/<id>.rttm, or a FILE whose suffix names a format"
     )
-    parser.add_argument("--speech", type=Path, metavar="RTTM", help="take the speech regions from this file or folder")
+    parser.add_argument("--speech", type=Path, metavar="DIR_OR_FILE", help="speech regions: turns, .lab or `segments`")
     add_format_option(parser)
     parser.add_argument("--embeddings", action="store_true", help="put each speaker's embedding in the JSON")
     add_naming_options(parser)
@@ -68,16 +67,16 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.speech:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
 
-    folder, formats = folder_named_by(output), formats_from(arguments)
+    target, formats = destination_of(output) if output else None, formats_from(arguments)
     if _needs_voices(arguments):
         require_voices(settings)
-    if arguments.embeddings and "json" not in formats and (folder or format_named_by(Path(output or "")) != "json"):
+    if arguments.embeddings and "json" not in formats and not (target and target.named == "json"):
         raise DiarkitError("--embeddings: only JSON holds them; add --format json")
-    if folder is None:
-        with open_joined(Path(output) if output else None, formats, len(corpus.sources)) as write:
-            failures = _diarize(corpus, settings, arguments, write)
+    if target and not target.named:
+        failures = _fill_folder(target.path, corpus, settings, arguments)
     else:
-        failures = _fill_folder(folder, corpus, settings, arguments)
+        with open_joined(target, formats, len(corpus.sources)) as write:
+            failures = _diarize(corpus, settings, arguments, write)
     raise_failures(failures)
 
 
@@ -107,7 +106,7 @@ def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: ar
 
 
 def _diarize(
-    corpus: Corpus, settings: Settings, arguments: argparse.Namespace, write: Callable[[Result], None]
+    corpus: Corpus, settings: Settings, arguments: argparse.Namespace, write: Callable[[Result], object]
 ) -> list[str]:
     """Returns why some recordings could not be read."""
     started, total, failures, model = time.perf_counter(), len(corpus.sources), [], arguments.model

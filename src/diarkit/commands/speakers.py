@@ -16,7 +16,7 @@ from pathlib import Path
 
 from diarkit.api.diarizer import Diarizer
 from diarkit.cli.options import add_config_options, assignments
-from diarkit.export.writers import inert
+from diarkit.formats.csv import inert
 from diarkit.speakers.index import SpeakerIndex
 
 log = logging.getLogger(__name__)

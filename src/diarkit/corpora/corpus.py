@@ -1,21 +1,30 @@
 """Recordings with all that is known of them, from a data directory or from audio with labels beside it."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from diarkit.audio.folders import name_sources
+from diarkit.audio.folders import id_within, name_sources
 from diarkit.audio.sources import Source, recording_of, to_id
-from diarkit.corpora.likely_references import has_our_names, likely_references
 from diarkit.errors import DiarkitError
-from diarkit.formats.rttm import Regions, read_uem
-from diarkit.formats.turn_files import is_rttm, nested_results, read_reference_turns, read_turns, warn_of_unread
-from diarkit.formats.turn_folders import namesakes, turn_files_among, visible_files
-from diarkit.kaldi.datadir import is_data_directory, read_data_dir
+from diarkit.files.foreign import refuse_manifest
+from diarkit.formats.lab import read_lab
+from diarkit.formats.rttm import Regions, read_uem, read_uem_files
+from diarkit.formats.turn_files import (
+    READERS,
+    nested_results,
+    read_reference_turns,
+    read_turns,
+    turn_files_in,
+    warn_of_unread,
+)
+from diarkit.formats.turn_folders import files_in
+from diarkit.kaldi.datadir import Segment, is_data_directory, parse_segment, read_data_dir, read_table
 from diarkit.limits import MAX_SPEAKERS
-from diarkit.turn import Turn
+from diarkit.turn import OUR_NAME, Turn
 
 Value = TypeVar("Value")
 # An end of None is the recording's end.
@@ -50,6 +59,8 @@ class Corpus:
 
 
 def read_corpus(path: Path, is_data_dir: bool, output: Path | None = None, quiet: bool = False) -> Corpus:
+    if not path.is_dir() or (is_data_dir and not is_data_directory(path)):
+        refuse_manifest(path)
     if not is_data_dir:
         return Corpus(name_sources([path], output, quiet))
     data = read_data_dir(path)
@@ -59,64 +70,125 @@ def read_corpus(path: Path, is_data_dir: bool, output: Path | None = None, quiet
             raise DiarkitError(
                 f"{path / 'reco2num_spk'}: '{recording}' has {count} speakers; the limit is {MAX_SPEAKERS}"
             )
-    if data.segments is None:
-        return Corpus(data.sources, None, data.speaker_counts)
-    speech: Speech = {}
-    for segment in data.segments.values():
-        speech.setdefault(segment.recording, []).append((segment.start, segment.end))
-    _require_match(path / "segments", speech, data.sources)
+    speech = None if data.segments is None else _speech_of(data.segments)
+    _require_match(path / "segments", speech or (), data.sources)
     return Corpus(data.sources, speech, data.speaker_counts)
 
 
+def speech_files(path: Path, recordings: Collection[str]) -> list[Path]:
+    """The files that `read_speech` reads. Of a folder: RTTM, or else .lab files, `segments`, or other turns."""
+    if not path.is_dir():
+        return [path] if _is_lab(path) or _is_segments(path) else turn_files_in(path)
+    found = files_in(path, [".rttm"], recordings) or files_in(path, [".lab"], recordings)
+    return found or list(path.glob("segments")) or turn_files_in(path, recordings)
+
+
+def speech_in(path: Path, nested: Collection[str] = ()) -> Speech:
+    """The regions of each recording that the file or folder names. Of turns, only the times count."""
+    files = speech_files(path, nested)
+    if _is_lab(files[0]):
+        return {id_within(path if path.is_dir() else path.parent, file): [*read_lab(file)] for file in files}
+    if _is_segments(files[0]):
+        return _speech_of(read_table(files[0], parse_segment))
+    return {key: [(turn.start, turn.end) for turn in turns] for key, turns in read_turns(path, nested).items()}
+
+
 def read_speech(path: Path, recordings: Collection[str]) -> Speech:
-    """Only the times of an RTTM's turns. A recording that it does not name has no speech."""
-    turns = read_turns(path, nested=recordings)
-    _require_match(path, turns, recordings)
-    for recording in sorted(set(recordings) - turns.keys()):
+    speech = speech_in(path, recordings)
+    _require_match(path, speech, recordings)
+    for recording in sorted(set(recordings) - speech.keys()):
         log.warning("%s: has no turns for '%s', which is taken to be silent", path, recording)
-    return {recording: [(turn.start, turn.end) for turn in turns.get(recording, [])] for recording in recordings}
+    return {recording: speech.get(recording, []) for recording in recordings}
 
 
-def label_files(path: Path, is_data_dir: bool, kind: str) -> dict[str | None, list[Path]]:
-    """A corpus's `rttm` or `uem` files, by the recording that they lie beside; None for a data directory's own.
+def _is_lab(file: Path) -> bool:
+    return file.suffix.lower() == ".lab"
 
-    Beside audio, files that may hold turns in another format are listed too, after any RTTM.
-    """
+
+def _is_segments(file: Path) -> bool:
+    return "segments" in file.name and file.suffix.lower() not in (".rttm", *READERS)
+
+
+def _speech_of(segments: Mapping[str, Segment]) -> Speech:
+    speech: Speech = {}
+    for recording, start, end in segments.values():
+        speech.setdefault(recording, []).append((start, end))
+    return speech
+
+
+def label_files(path: Path, is_data_dir: bool, kind: str) -> dict[str | None, Path]:
+    """A corpus's `rttm` or `uem` files, by the recording that they lie beside; None for a data directory's own."""
     if is_data_dir:
         found = [file for name in (f"ref.{kind}", kind) if (file := path / name).is_file()]
-        return {None: found[:1]} if found else {}
-    sources = {key: audio for key, audio in name_sources([path], quiet=True).items() if isinstance(audio, Path)}
-    files = [file for folder in {audio.parent for audio in sources.values()} for file in visible_files(folder)]
-    wanted = turn_files_among(files) if kind == "rttm" else (file for file in files if file.suffix.lower() == ".uem")
-    beside = namesakes(filter(Path.is_file, wanted))
-    return {key: beside[stem] for key, audio in sources.items() if (stem := audio.with_suffix("")) in beside}
+        return {None: found[0]} if found else {}
+    return dict(_beside_audio(path, [f".{kind}"]))
 
 
-def read_labels(path: Path, is_data_dir: bool) -> Labels:
-    labels, beside = Labels(), label_files(path, is_data_dir, "rttm")
-    rttms = {recording: file for recording, (file, *_) in beside.items() if is_rttm(file)}
-    for recording, file in rttms.items():
-        turns, noscore = read_reference_turns(file)
-        if recording and turns and all(map(has_our_names, turns.values())):
-            log.warning("%s: is taken for the reference, but looks like diarkit's own result", file)
-        labels.turns |= _own(turns, recording, file)
-        labels.noscore |= _own(noscore, recording, file)
-    if rttms:
-        warn_of_unread((file for files in beside.values() for file in files if not is_rttm(file)), labels.turns)
-    else:
-        labels.turns = likely_references({recording: files for recording, files in beside.items() if recording})
-    for recording, (*_, file) in label_files(path, is_data_dir, "uem").items():
+def _beside_audio(path: Path, suffixes: Collection[str]) -> list[tuple[str, Path]]:
+    sources = name_sources([path], quiet=True).items()
+    stems = [(key, audio.with_suffix("")) for key, audio in sources if isinstance(audio, Path)]
+    namesakes: dict[Path, list[Path]] = {}
+    for folder in {stem.parent for _, stem in stems}:
+        for file in filter(Path.is_file, files_in(folder, suffixes)):
+            namesakes.setdefault(file.with_suffix(""), []).append(file)
+    return [(key, file) for key, stem in stems for file in namesakes.get(stem, ())]
+
+
+def turns_of(folder: Path) -> Path:
+    """The `rttm` of a data directory or an experiment, unless it has .rttm files. Anything else stands for itself."""
+    return file if (file := folder / "rttm").is_file() and not files_in(folder, [".rttm"]) else folder
+
+
+def uem_files(ref: Path, nested: Collection[str]) -> list[Path]:
+    """Those that go with a named reference: a folder's, or a file's namesake."""
+    if not ref.is_dir():
+        return [file for file in [ref.with_suffix(".uem")] if file.is_file()]
+    return files_in(ref, [".uem"], nested) or list(filter(Path.is_file, [ref / "uem"]))
+
+
+def reference_files(path: Path, is_data_dir: bool, ref: Path | None = None) -> list[Path]:
+    """The files that `read_labels` reads."""
+    uems = label_files(path, is_data_dir, "uem").values()
+    if ref is None:
+        return [*label_files(path, is_data_dir, "rttm").values(), *uems]
+    recordings = read_corpus(path, is_data_dir, quiet=True).sources
+    return [*turn_files_in(turns_of(ref), recordings), *uems, *uem_files(ref, recordings)]
+
+
+def read_labels(path: Path, is_data_dir: bool, ref: Path | None = None) -> Labels:
+    """The corpus's own RTTM and UEM. `ref` replaces all its turns, and its regions where `ref` has any."""
+    labels = _own_labels(path, is_data_dir) if ref is None else Labels()
+    for recording, file in label_files(path, is_data_dir, "uem").items():
         labels.uem |= _own(read_uem(file), recording, file)
+    if ref is not None:
+        recordings = read_corpus(path, is_data_dir, quiet=True).sources
+        labels.turns, labels.noscore = read_reference_turns(turns_of(ref), recordings)
+        if not labels.turns:
+            raise DiarkitError(f"{ref}: has no turns")
+        _require_match(ref, labels.turns, recordings)
+        labels.uem |= read_uem_files(uem_files(ref, recordings), ref if ref.is_dir() else ref.parent)
     return labels
 
 
-def read_labelled(path: Path) -> tuple[Corpus, Labels]:
+def _own_labels(path: Path, is_data_dir: bool) -> Labels:
+    labels = Labels()
+    for recording, file in label_files(path, is_data_dir, "rttm").items():
+        turns, noscore = read_reference_turns(file)
+        names = {turn.speaker for own in turns.values() for turn in own}
+        if recording and names and all(re.fullmatch(OUR_NAME, name) for name in names):
+            log.warning("%s: is taken for the reference, but looks like diarkit's own result", file)
+        labels.turns |= _own(turns, recording, file)
+        labels.noscore |= _own(noscore, recording, file)
+    others = () if is_data_dir else (file for _, file in _beside_audio(path, READERS))
+    warn_of_unread(others, labels.turns, "if it is a reference, give it as --ref, or convert it to RTTM")
+    return labels
+
+
+def read_labelled(path: Path, ref: Path | None = None) -> tuple[Corpus, Labels]:
     is_data_dir = is_data_directory(path)
-    corpus, labels = read_corpus(path, is_data_dir), read_labels(path, is_data_dir)
+    corpus, labels = read_corpus(path, is_data_dir), read_labels(path, is_data_dir, ref)
     if labels.turns.keys().isdisjoint(corpus.sources):
-        raise DiarkitError(
-            f"{path}: has no reference: neither <id>.rttm or the like beside the audio, nor `rttm` beside wav.scp"
-        )
+        raise DiarkitError(f"{path}: has no reference: no <id>.rttm beside the audio, `rttm` beside wav.scp, or --ref")
     return corpus, labels
 
 

@@ -1,69 +1,72 @@
-"""Where the results of `diarkit diarize` go: to a folder, to one file, or to standard output."""
+"""The one rule for what follows `-o`: a file if its suffix names a format, and otherwise a folder."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
-from diarkit.export.suffixes import SUFFIXES, format_named_by
-from diarkit.export.writers import CSV_HEADER, format_for_file, format_result
+from diarkit.export.writers import format_for_file, format_result
+from diarkit.files.names import file_name, format_named_by
 from diarkit.files.user_files import require_savable, save_text
+from diarkit.formats.catalogue import FORMATS, SUFFIXES
 
-JOINABLE = ("rttm", "json", "csv")
+# Whoever types one of these wants a file, even from a command that cannot write it.
+DOCUMENTS = ".csv .doc .docx .eaf .lab .md .odt .pdf .rtf .rttm .srt .textgrid .tsv .vtt .xlsx .xml".split()  # noqa: SIM905
 
-Write = Callable[[Annotation], None]
+
+class Destination(NamedTuple):
+    path: Path
+    suffixes: Mapping[str, str]  # by format
+    named: str | None = None  # A folder names no format.
+
+    def files(self, recording: str, formats: Sequence[str]) -> dict[str, Path]:
+        """By format. Other formats than a file's own go beside it."""
+        if self.named:
+            return {form: self.path.with_suffix(self.suffixes[form]) for form in formats} | {self.named: self.path}
+        return {form: self.path / file_name(recording, self.suffixes[form], mirror=True) for form in formats}
 
 
-def folder_named_by(output: str | None) -> Path | None:
+def destination_of(output: str, suffixes: Mapping[str, str] = SUFFIXES) -> Destination:
     """`output` is text, since a closing slash says that it is a folder."""
-    if output is None:
-        return None
     path = Path(output)
-    if format_named_by(path) and not path.is_dir() and not output.endswith(("/", "\\")):
-        return None
+    if not path.is_dir() and not output.endswith(("/", "\\")):
+        if named := format_named_by(path, suffixes):
+            return Destination(path, suffixes, named)
+        if path.suffix.lower() in DOCUMENTS:
+            known = ", ".join(suffixes.values())
+            raise DiarkitError(f"{path}: its suffix names no format; use {known}, or end a folder's name with /")
     if path.exists() and not path.is_dir():
         raise DiarkitError(f"{path}: is no folder, and its suffix names no format")
-    return path
-
-
-def file_for(folder: Path, recording: str, form: str) -> Path:
-    return folder / f"{recording}{SUFFIXES[form]}"
+    return Destination(path, suffixes)
 
 
 @contextmanager
-def open_joined(path: Path | None, formats: Sequence[str], recordings: int) -> Iterator[Write]:
-    """Yield what writes each result to one file, whose suffix names a format, or with no path to standard output."""
-    named = path and format_named_by(path)
-    if not path or not named:
-        yield _to_standard_output(formats or ["rttm"], recordings)
+def open_joined(
+    target: Destination | None, formats: Sequence[str], recordings: int
+) -> Iterator[Callable[[Annotation], object]]:
+    """Yield what writes all results to one file a format or, with no target, to standard output."""
+    if not target:
+        form, *others = formats or ["rttm"]
+        if others:
+            raise DiarkitError("standard output takes one --format; give -o DIR to get a file for each")
+        sys.stdout.write(header := _header(form, recordings))
+        yield lambda result: sys.stdout.write(format_result(result, form).removeprefix(header))
         return
-    files = {form: path.with_suffix(SUFFIXES[form]) for form in formats} | {named: path}
-    if len(formats) == 1:  # as in `-o turns.txt --format rttm`
-        files = {formats[0]: path}
-    _require_joinable(list(files), recordings)
-    for file in files.values():
+    if target.named == "audacity" and len(formats) == 1:  # Any text may be `.txt`, as in `-o turns.txt --format rttm`.
+        target = target._replace(named=formats[0])
+    files = [(form, file, _header(form, recordings)) for form, file in target.files("", formats).items()]
+    for _, file, _ in files:
         require_savable(file)
     results: list[Annotation] = []
     yield results.append
-    for form, file in files.items() if results else ():
-        parts = (format_for_file(result, form, file).removeprefix(CSV_HEADER) for result in results)
-        save_text(file, CSV_HEADER * (form == "csv") + "".join(parts))
+    for form, file, header in files if results else ():
+        save_text(file, header + "".join(format_for_file(each, form, file).removeprefix(header) for each in results))
 
 
-def _to_standard_output(formats: Sequence[str], recordings: int) -> Write:
-    def write(result: Annotation) -> None:
-        sys.stdout.write(format_result(result, formats[0]).removeprefix(CSV_HEADER))
-
-    if len(formats) > 1:
-        raise DiarkitError("standard output takes one --format; give -o DIR to get a file for each")
-    _require_joinable(formats, recordings)
-    sys.stdout.write(CSV_HEADER * (formats[0] == "csv"))
-    return write
-
-
-def _require_joinable(formats: Sequence[str], recordings: int) -> None:
-    for form in formats:
-        if recordings > 1 and form not in JOINABLE:
-            raise DiarkitError(f"--format {form} holds one recording; give -o DIR to get a file for each")
+def _header(form: str, recordings: int) -> str:
+    if recordings > 1 and not FORMATS[form].has_ids:
+        raise DiarkitError(f"--format {form} holds one recording; give -o DIR to get a file for each")
+    return FORMATS[form].header

@@ -14,6 +14,7 @@ from diarkit.algorithms import spans
 from diarkit.audio.reader import open_audio
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
+from diarkit.files.names import file_name
 from diarkit.files.user_files import saving
 from diarkit.turn import Turn
 
@@ -65,7 +66,8 @@ def _write(
 def _paths(source: Path, turns: Sequence[Turn], folder: Path) -> dict[str, Path]:
     paths, owners = {}, dict[str, str]()
     for speaker in dict.fromkeys(turn.speaker for turn in turns):
-        name = re.sub(r'[/\\:*?"<>|]', "_", f"{to_id(source.stem)}_{to_id(speaker)}.wav")
+        name = re.sub(r'[/\\:*?"<>|]', "_", f"{to_id(source.stem)}_{to_id(speaker)}")
+        name = file_name(name, ".wav", mirror=True)
         if owners.setdefault(name.casefold(), speaker) != speaker:  # Many disks ignore case.
             raise DiarkitError(f"{folder / name}: '{speaker}' and '{owners[name.casefold()]}' would share this file")
         paths[speaker] = folder / name

@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Sequence
 
-from diarkit.export.writers import inert
+from diarkit.formats.csv import inert
 from diarkit.scoring.bootstrap import Interval
 from diarkit.scoring.table import Rounded, Table
 from diarkit.transcripts.documents import escape_markdown

@@ -1,6 +1,8 @@
 """Naming the kinds of file that people give in place of the text that we read."""
 
 import re
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from diarkit.errors import DiarkitError
@@ -24,6 +26,25 @@ _ZIPPED = {
     ".odt": "an OpenDocument text",
     ".ods": "an OpenDocument spreadsheet",
 }
+_MANIFESTS = {
+    "a NeMo manifest; make a data directory of the files that it lists, with "
+    "`local/prepare_labelled.py AUDIO_DIR DATA_DIR --rttm RTTM_DIR`": rb'"audio_filepath"\s*:',
+    "a Lhotse manifest; make a data directory with `lhotse kaldi export RECORDINGS SUPERVISIONS DATA_DIR`, "
+    "and see docs/data.md for its reference": rb'"(recording_id|supervisions|sources)"\s*:',
+}
+
+
+def refuse_manifest(path: Path) -> None:
+    """If this is another toolkit's list of recordings, or a folder that has one, say how to get a data directory."""
+    for file in sorted(path.iterdir()) if path.is_dir() else [path]:
+        if not file.name.lower().endswith((".json", ".jsonl", ".json.gz", ".jsonl.gz")) or not file.is_file():
+            continue
+        with file.open("rb") as stream, suppress(zlib.error):
+            opening = stream.read(OPENING)
+            opening = zlib.decompressobj(wbits=31).decompress(opening) if file.suffix == ".gz" else opening
+            for kind, sign in _MANIFESTS.items():
+                if re.search(sign, opening) and b'"turns"' not in opening:
+                    raise DiarkitError(f"{file}: is {kind}")
 
 
 def refuse_foreign(path: Path, opening: bytes, expected: str) -> None:

@@ -1,1 +1,1 @@
-"""Files of turns: NIST's label files, and our other formats as people's editors save them."""
+"""Files of turns and of regions. Each format has a module that reads and writes it; `catalogue` lists them."""

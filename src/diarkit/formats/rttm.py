@@ -3,13 +3,14 @@
 import logging
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from pathlib import Path
 
 from diarkit.audio.folders import id_within
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.files.text import composed, parse_seconds, read_lines
-from diarkit.formats.turn_folders import in_subfolders, visible_files
+from diarkit.formats.turn_folders import files_in
 from diarkit.turn import Turn
 
 log = logging.getLogger(__name__)
@@ -26,10 +27,7 @@ _NUMBER = re.compile(r"[-+]?\.?\d[\d.eE+-]*\*?")
 
 
 def read_rttm(path: Path, nested: Collection[str] = ()) -> dict[str, list[Turn]]:
-    """Read each recording's turns, in order of time, from a file or from a folder's .rttm files.
-
-    Subfolders may hold old versions, so their files are read only if their ids, such as `2024/call`, are `nested`.
-    """
+    """Read each recording's turns, in order of time, from a file or from a folder's .rttm files."""
     turns, noscore = read_rttm_files(_files_in(path, ".rttm", nested), path)
     warn_of_noscore(path, noscore)
     return turns
@@ -81,9 +79,13 @@ def starts_as_rttm(path: Path) -> bool:
 
 def read_uem(path: Path, nested: Collection[str] = ()) -> Regions:
     """Read each recording's (start, end) regions, in order of time, from a file or from a folder's .uem files."""
+    return read_uem_files(_files_in(path, ".uem", nested), path)
+
+
+def read_uem_files(files: Iterable[Path], path: Path) -> Regions:
     regions: Regions = {}
     sources = _Sources()
-    for file, place, fields in _records(_files_in(path, ".uem", nested), path, id_column=0):
+    for file, place, fields in _records(files, path, id_column=0):
         if len(fields) != 4:
             raise DiarkitError(
                 f"{place}: {len(fields)} fields, but a UEM line has 4: recording (with no space), channel, start, end"
@@ -99,11 +101,14 @@ def read_uem(path: Path, nested: Collection[str] = ()) -> Regions:
 
 
 def format_rttm(recording: str, turns: Iterable[Turn]) -> str:
-    lines = []
+    """A field has no room for spaces, so `Ann Lee` is written `Ann_Lee`."""
+    lines, owners, field_of = [], dict[str, str](), cache(to_id)
     for turn in turns:
+        if (other := owners.setdefault(speaker := field_of(turn.speaker), turn.speaker)) != turn.speaker:
+            raise DiarkitError(f"{recording}: {other!r} and {turn.speaker!r} would both be {speaker} in RTTM")
         start, end = round(turn.start, 3), round(turn.end, 3)  # Round first, or touching turns could overlap.
         times = f"{start:.3f} {end - start:.3f}"
-        lines.append(f"SPEAKER {_as_field(recording)} 1 {times} <NA> <NA> {_as_field(turn.speaker)} <NA> <NA>\n")
+        lines.append(f"SPEAKER {_as_field(recording)} 1 {times} <NA> <NA> {_as_field(speaker)} <NA> <NA>\n")
     return "".join(lines)
 
 
@@ -125,8 +130,7 @@ def _files_in(path: Path, suffix: str, nested: Collection[str]) -> list[Path]:
     """A folder's files of one kind, or a file itself."""
     if not path.is_dir():
         return [path]
-    files = [file for file in [*visible_files(path), *in_subfolders(path, nested)] if file.suffix.lower() == suffix]
-    if not files:
+    if not (files := files_in(path, [suffix], nested)):
         raise DiarkitError(f"{path}: no {suffix} files in this folder")
     return files
 

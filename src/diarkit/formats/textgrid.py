@@ -1,15 +1,17 @@
-"""Turns from a TextGrid, in the long or the short text form of Praat."""
+"""Praat's TextGrid, read in its long or short text form."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
 from diarkit.files.text import composed, read_text
-from diarkit.formats.turn_tables import annotation_of, parse_turn
+from diarkit.formats.parsing import annotation_of, parse_turn
+from diarkit.formats.renaming import without_self_overlap
 from diarkit.turn import OUR_NAME, Turn
 
 # Praat reads only the texts and the free-standing numbers, so the two forms are one.
@@ -69,3 +71,30 @@ def _turns(tiers: list[_Tier]) -> Iterator[Turn]:
     for (name, intervals), by_label in zip(tiers, labels_are_names, strict=True):
         for turn in intervals:
             yield turn._replace(speaker=speakers.get(turn.speaker, turn.speaker if by_label else name))
+
+
+def format_textgrid(result: Annotation) -> str:
+    """Praat's long form, with a tier a speaker. It needs a tier, and intervals that fill each tier once."""
+    times: dict[str, list[float]] = {speaker: [] for speaker in result.speakers or [""]}
+    for turn in without_self_overlap(result.turns):
+        times[turn.speaker] += turn[:2]
+    duration = max([result.duration, 0.01, *(turn.end for turn in result.turns)])
+    extent = f"xmin = 0\nxmax = {duration}\n"
+    parts = [
+        'File type = "ooTextFile"\nObject class = "TextGrid"\n\n',
+        f"{extent}tiers? <exists>\nsize = {len(times)}\nitem []:\n",
+    ]
+    for tier, (speaker, own) in enumerate(times.items(), start=1):
+        name = speaker.replace('"', '""')
+        edges = [0, *own, duration]
+        intervals = [
+            (start, end, name * (index % 2)) for index, (start, end) in enumerate(pairwise(edges)) if start < end
+        ]
+        parts.append(
+            f'item [{tier}]:\nclass = "IntervalTier"\nname = "{name}"\n{extent}intervals: size = {len(intervals)}\n'
+        )
+        parts += [
+            f'intervals [{number}]:\nxmin = {start}\nxmax = {end}\ntext = "{text}"\n'
+            for number, (start, end, text) in enumerate(intervals, start=1)
+        ]
+    return "".join(parts)

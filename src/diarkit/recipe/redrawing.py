@@ -8,8 +8,8 @@ from diarkit.arrays import FRAME_RATE
 from diarkit.errors import say
 from diarkit.export.writers import experiment_files
 from diarkit.files.text import parse_seconds, read_text, write_text
+from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import read_turns
-from diarkit.formats.turn_tables import annotation_of
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.recipe.lookup import locate
 from diarkit.recipe.stamps import DRAWN_FROM, RTTM, Stamp

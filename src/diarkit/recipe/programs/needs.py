@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from diarkit.config.settings import SCORING, Settings
-from diarkit.corpora.corpus import DATA_TABLES, label_files, read_corpus
+from diarkit.corpora.corpus import DATA_TABLES, read_corpus, reference_files, speech_files
 from diarkit.corpora.fixed_copy import anchored, sources_in
 from diarkit.errors import DiarkitError
 from diarkit.files.keys import key_of, status_key
-from diarkit.formats.turn_files import turn_files_in
 from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models.model import Model
 from diarkit.models.pretrained import Segmentation
@@ -67,7 +66,7 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     sources = read_corpus(path, is_data_dir, experiment.folder, quiet=True).sources
     files = _label_files(path, is_data_dir) + [path / name for name in DATA_TABLES if is_data_dir]
     if request.speech:
-        files += turn_files_in(Path(request.speech), sources)
+        files += speech_files(Path(request.speech), sources)
     return {
         "the recordings": key_of(audio_keys(anchored(sources))),
         "the speech regions": request.speech,
@@ -76,7 +75,7 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
 
 
 def _label_files(path: Path, is_data_dir: bool) -> list[Path]:
-    return [file for kind in ("rttm", "uem") for own in label_files(path, is_data_dir, kind).values() for file in own]
+    return reference_files(path, is_data_dir)
 
 
 def _training_data(request: Request) -> dict[str, Any]:

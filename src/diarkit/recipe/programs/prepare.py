@@ -14,9 +14,10 @@ from diarkit.recipe.programs.product_files import PREFIXES
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     subject = parser.add_mutually_exclusive_group(required=True)
-    subject.add_argument("--audio", type=Path, metavar="FILE_OR_FOLDER", help="with any references beside it")
+    subject.add_argument("--audio", type=Path, metavar="FILE_OR_FOLDER", help="with any RTTM beside it")
     subject.add_argument("--data", type=Path, metavar="DATA_DIR")
-    parser.add_argument("--speech", type=Path, metavar="RTTM", help="take the speech regions from this file or folder")
+    parser.add_argument("--ref", type=Path, metavar="DIR_OR_FILE", help="the true turns, in any format, with any UEM")
+    parser.add_argument("--speech", type=Path, metavar="DIR_OR_FILE", help="speech regions: turns, .lab or `segments`")
     parser.add_argument("--skip", type=Path, metavar="DIR", help="a subfolder to leave out")
 
 
@@ -32,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     if unusual := {key: prefix for key, prefix in utterance_prefixes(sources).items() if prefix != f"{key}--"}:
         write_text(output / PREFIXES, format_table(unusual))
 
-    labels = read_labels(path, is_data_dir)
+    labels = read_labels(path, is_data_dir, arguments.ref)
     if labels.turns and labels.turns.keys().isdisjoint(sources):
         raise DiarkitError(f"{path}: its reference names none of the recordings in wav.scp")
     write_labels(output, labels, sources, prefix="ref.")

@@ -9,8 +9,8 @@ from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.cli.options import add_config_options, assignments
 from diarkit.export.page import Comparison, format_index, format_page_file
-from diarkit.export.suffixes import file_name
 from diarkit.export.tables import format_text
+from diarkit.files.names import file_name
 from diarkit.files.user_files import save_text
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     _write_scores(Evaluation(scores, sum(scores.values(), Score()), protocol, bool(uem)), arguments)
 
     sources, lengths = read_table(arguments.wav, parse_source), read_lengths(arguments.reco2num_frames)
-    pages = {name: f"pages/{file_name(name, 'html')}" for name in scores if name in lengths}
+    pages = {name: f"pages/{file_name(name, '.html')}" for name in scores if name in lengths}
     for name, page in pages.items():
         reference, turns, audio = references[name], found.get(name, []), sources.get(name)
         aligned = Alignment(reference, turns, uem.get(name), protocol, noscore.get(name, ()))

@@ -1,0 +1,110 @@
+"""Our JSON: a result's turns, with the figures that describe a conversation."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from diarkit.annotation import Annotation, Voice
+from diarkit.errors import DiarkitError
+from diarkit.files.json_text import json_values
+from diarkit.files.text import parse_seconds, read_text
+from diarkit.formats.parsing import FIELDS, annotation_of, parse_turn
+from diarkit.turn import Turn
+
+
+def read_json(path: Path) -> Iterator[Annotation]:
+    return (_from_record(record, path) for record in json_values(read_text(path), path))
+
+
+def _from_record(record: Any, path: Path) -> Annotation:
+    rows = record.get("turns") if isinstance(record, dict) else None
+    if not isinstance(rows, list) or not all(isinstance(row, dict) and row.keys() >= FIELDS for row in rows):
+        raise DiarkitError(f'{path}: not a result: it needs "turns", each with a start, an end and a speaker')
+    turns = [
+        parse_turn(row["start"], row["end"], row["speaker"], f"{path}: turn {number}", row.get("confidence"))
+        for number, row in enumerate(rows, start=1)
+    ]
+    duration = parse_seconds(str(record.get("duration") or 0), f"{path}: duration")
+    audio = path.parent / source if isinstance(source := record.get("source"), str) else None
+    found = annotation_of(str(record.get("recording") or path.stem), turns, duration, audio)
+    try:
+        return _with_speakers(found, record.get("speakers") or [])
+    except (KeyError, TypeError, ValueError, OverflowError):
+        raise DiarkitError(f'{path}: its "speakers" are not as diarkit writes them; mend or remove them') from None
+
+
+def _with_speakers(found: Annotation, speakers: list[dict[str, Any]]) -> Annotation:
+    """What the record knows of those who still have turns. Their statistics follow from the turns."""
+    names = set(found.speakers)
+    rows = {row["speaker"]: row for row in speakers if isinstance(row, dict) and row.get("speaker") in names}
+
+    def table(key: str) -> dict[str, Any]:
+        return {name: row[key] for name, row in rows.items() if row.get(key) is not None}
+
+    return replace(
+        found,
+        channels={name: int(channel) for name, channel in table("channel").items()},
+        match_scores={name: float(score) for name, score in table("match_score").items()},
+        voices={
+            name: Voice(np.fromiter(voice["embedding"], np.float32), float(voice["seconds"]), 1, str(voice["model"]))
+            for name, voice in table("voice").items()
+        },
+    )
+
+
+def format_json(result: Annotation) -> str:
+    """One line, so that several recordings make JSON Lines."""
+    edges = sorted(edge for turn in result.turns for edge in ((turn.start, 1), (turn.end, -1)))
+    times, steps = np.reshape(edges, (-1, 2)).T
+    seconds, talking = np.diff(times), np.cumsum(steps)[:-1]
+    record = {
+        "recording": result.recording,
+        "source": str(result.audio) if result.audio else None,
+        "duration": result.duration,
+        "silence": round(max(0.0, result.duration - float(seconds @ (talking > 0))), 3),
+        "overlap": round(float(seconds @ (talking > 1)), 3),
+        "speakers": _speakers(result),
+        "turns": [turn._asdict() for turn in result.turns],
+    }
+    # A path may hold bytes that are not UTF-8, which can only be written as escapes.
+    return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+
+
+def _speakers(result: Annotation) -> list[dict[str, object]]:
+    lengths: dict[str, list[float]] = {}
+    for turn in result.turns:
+        lengths.setdefault(turn.speaker, []).append(turn.end - turn.start)
+    interruptions, records = _interruptions(result.turns), []
+    for name, seconds in result.talk_time.items():
+        record: dict[str, object] = {
+            "speaker": name,
+            "talk_time": seconds,
+            "turns": len(lengths[name]),
+            "longest_turn": round(max(lengths[name]), 3),
+            "interruptions": interruptions[name],
+        }
+        if name in result.channels:
+            record["channel"] = result.channels[name]
+        if name in result.match_scores:
+            record["match_score"] = round(result.match_scores[name], 3)
+        if voice := result.voices.get(name):
+            embedding = [float(str(value)) for value in voice.embedding.astype(np.float32)]  # exact, in few digits
+            record["voice"] = {"model": voice.model, "seconds": round(voice.seconds, 3), "embedding": embedding}
+        records.append(record)
+    return records
+
+
+def _interruptions(turns: Sequence[Turn]) -> Counter[str]:
+    """How often each speaker starts during another's turn and outlasts it. A passing "yes" is no interruption."""
+    counts: Counter[str] = Counter()
+    going: list[Turn] = []
+    for turn in sorted(turns, key=lambda turn: turn.start):
+        going = [other for other in going if other.end > turn.start]
+        counts[turn.speaker] += any(other.start < turn.start and other.end < turn.end for other in going)
+        going.append(turn)
+    return counts
