@@ -15,6 +15,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from paper_corpus import segmented
 
 from diarkit.arrays import Array
 from diarkit.cli.options import add_settings_options, assignments
@@ -22,11 +23,13 @@ from diarkit.cli.script import script_parser
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.export.tables import format_markdown
 from diarkit.fitting.scorer_fitting import example_of
-from diarkit.fitting.segmented import SegmentedCorpus
+from diarkit.models.ivector_part import IvectorPart
 from diarkit.models.model import Model
 from diarkit.scoring.table import Column, Table
+from diarkit.stages import merging
 from diarkit.stages.cluster_voices import summed
 from diarkit.stages.method import Products
+from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import load_settings
 from diarkit.stages.weights import seconds_of, sum_by_label
 from diarkit.threads import one_thread
@@ -62,11 +65,11 @@ def main() -> None:
     parser.set_defaults(config="bic_vb_plda")
     arguments = parser.parse_args()
     settings, rng = load_settings(arguments.config, assignments(arguments)), np.random.default_rng(0)
-    if settings["embeddings.method"] != "ivector":
+    if IvectorPart not in models_of(plan(settings)):
         raise DiarkitError(f"{arguments.config}: has no i-vectors; use bic_plda or bic_vb_plda")
 
-    corpus, odds = SegmentedCorpus(arguments.corpus, settings, Model(arguments.model, settings)), defaultdict(list)
-    for case, products in zip(corpus.cases, corpus.clusters(settings), strict=True):
+    corpus, odds = segmented(arguments.corpus, settings, Model(arguments.model, settings)), defaultdict(list)
+    for case, products in zip(corpus.cases, corpus.products(settings, until=merging.STAGE), strict=True):
         if "labels" not in products:
             continue
         labels, seconds = products["labels"], seconds_of(products)

@@ -15,6 +15,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from paper_corpus import segmented
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -25,15 +26,17 @@ from diarkit.cli.table_output import add_output_options, deliver
 from diarkit.config.settings import Settings
 from diarkit.errors import reporting_to_stderr
 from diarkit.export.tables import TABLE_WRITERS
-from diarkit.fitting.best_first import Grid, Point, best_first
-from diarkit.fitting.segmented import PROTOCOL, SegmentedCorpus
+from diarkit.fitting.bench import Bench
+from diarkit.fitting.search import Point, search
 from diarkit.models.model import Model
-from diarkit.scoring import Score
+from diarkit.scoring import Protocol, Score
 from diarkit.scoring.bootstrap import Interval, Units, difference, relative_gain, resample
 from diarkit.scoring.changes import ChangeScore, score_changes
 from diarkit.scoring.evaluation import PURITIES
 from diarkit.scoring.report import describe_protocol
 from diarkit.scoring.table import Column, Table
+from diarkit.stages import merging
+from diarkit.stages.method import Grids
 from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
 
@@ -72,9 +75,9 @@ COLUMNS = [
 log = logging.getLogger("diarkit")
 
 
-def tuned(name: str, start: Settings, grid: Grid, corpus: SegmentedCorpus | None, trials: int) -> Settings:
+def tuned(name: str, start: Settings, grid: Grids, corpus: Bench | None, trials: int) -> Settings:
     def settings_at(point: Point) -> Settings:
-        values = dict(start) | point
+        values = {**start, **point}
         if "margin" in values:
             values["plda.threshold"] = values.pop("margin") + DOUBT_OF_LONG_CLUSTERS * values["plda.doubt"]
         return Settings(values)
@@ -85,16 +88,16 @@ def tuned(name: str, start: Settings, grid: Grid, corpus: SegmentedCorpus | None
     def der(point: Point) -> float:
         return sum(corpus.scores(settings_at(point)), Score()).der
 
-    best = best_first(grid, der, trials)
+    best = search(grid, der, {key: values[len(values) // 2] for key, values in grid.items()}, trials)
     searched = settings_at(best).only("plda.threshold" if key == "margin" else key for key in grid)
     chosen = ", ".join(f"{key}={value:g}" for key, value in searched.items())
     log.info("%s: DER %.2f %% on the tuning set, with %s", name, der(best), chosen)
     return settings_at(best)
 
 
-def systems_for(tuning: SegmentedCorpus | None, trials: int, with_variants: bool) -> dict[str, Settings]:
+def systems_for(tuning: Bench | None, trials: int, with_variants: bool) -> dict[str, Settings]:
     systems = {
-        name: tuned(name, load_settings(preset, changes), grid, tuning, trials)
+        name: tuned(name, load_settings(preset, changes | {"scoring.skip_overlap": True}), grid, tuning, trials)
         for name, (preset, changes, grid) in SYSTEMS.items()
     }
     for name, (system, changes, grid) in VARIANTS.items() if with_variants else ():
@@ -110,7 +113,7 @@ def speaker_groups(speakers: Sequence[set[str]]) -> Units:
     return [[str(group)] for group in connected_components(graph, directed=False)[1]]
 
 
-def describe_changes(corpus: SegmentedCorpus) -> str:
+def describe_changes(corpus: Bench) -> str:
     """As `diarkit changes` finds them: it detects speech by energy, and searches across pauses."""
     settings, found = load_settings("bic_vb_plda"), ChangeScore()
     for case in corpus.cases:
@@ -119,20 +122,24 @@ def describe_changes(corpus: SegmentedCorpus) -> str:
     return f"Change detection within 0.25 s: precision {found.precision:.2f}, recall {found.recall:.2f}"
 
 
-def table_of(corpus: SegmentedCorpus, systems: dict[str, Settings], by_speaker: bool, known_count: bool) -> Table:
-    units = speaker_groups(corpus.speakers) if by_speaker else None
-    scores = {name: corpus.scores(settings, known_count) for name, settings in systems.items()}
+def table_of(corpus: Bench, systems: dict[str, Settings], by_speaker: bool, known_count: bool) -> Table:
+    speakers = [{turn.speaker for turn in case.turns} for case in corpus.cases]
+    counted = corpus.having(
+        case.knowing({"num_speakers": len(own)}) for case, own in zip(corpus.cases, speakers, strict=True)
+    )
+    units, bench = speaker_groups(speakers) if by_speaker else None, counted if known_count else corpus
+    scores = {name: bench.scores(settings) for name, settings in systems.items()}
     pooled = dict(zip(systems, resample(*scores.values(), units=units), strict=True))
-    told = [corpus.scores(systems[name], known_count=True) for name in SYSTEMS]
+    told = [counted.scores(systems[name]) for name in SYSTEMS]
     known = dict(zip(SYSTEMS, resample(*told, units=units), strict=True))
 
     def cells(name: str) -> Iterator[float | Interval]:
         surplus = np.array([score.hypothesis_speakers - score.reference_speakers for score in scores[name]])
-        clusters = [len(set(each.get("labels", ()))) for each in corpus.clusters(systems[name], known_count)]
+        clusters = [len(set(each.get("labels", ()))) for each in bench.products(systems[name], until=merging.STAGE)]
         yield from (pooled[name].interval(figure) for figure in (*PURITIES, "der"))
         yield np.nan if name == BASELINE else relative_gain(pooled[BASELINE], pooled[name], "der")
         yield from ((surplus < 0).sum(), (surplus > 0).sum())
-        yield np.nan if systems[name]["plda.method"] == "off" else float(np.mean(clusters))
+        yield float(np.mean(clusters)) if merging.STAGE.chosen(systems[name]) else np.nan
         yield known[name].interval("der") if name in known else np.nan
 
     def paired(first: str, second: str) -> str:
@@ -145,7 +152,7 @@ def table_of(corpus: SegmentedCorpus, systems: dict[str, Settings], by_speaker: 
     minutes = np.median([case.known["frames"] for case in corpus.cases]) / FRAME_RATE / 60
     notes = [
         f"Recordings: {len(corpus.cases)}, with a median length of {minutes:.1f} minutes",
-        f"DER: {describe_protocol(PROTOCOL, all(case.labels.uem for case in corpus.cases))}",
+        f"DER: {describe_protocol(Protocol.of(systems[BASELINE]), all(case.labels.uem for case in corpus.cases))}",
         describe_changes(corpus),
     ]
     if pooled[BASELINE].units > 1:
@@ -157,8 +164,8 @@ def table_of(corpus: SegmentedCorpus, systems: dict[str, Settings], by_speaker: 
 def run(arguments: argparse.Namespace) -> Table:
     settings = load_settings("bic_vb_plda")
     model = Model(arguments.model, settings)
-    corpus = SegmentedCorpus(arguments.corpus, settings, model)
-    tuning = SegmentedCorpus(arguments.tune, settings, model) if arguments.tune else None
+    corpus = segmented(arguments.corpus, settings, model)
+    tuning = segmented(arguments.tune, settings, model) if arguments.tune else None
     systems = systems_for(tuning, arguments.trials, arguments.variants)
     return table_of(corpus, systems, arguments.by_speaker, arguments.known_count)
 

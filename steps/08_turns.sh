@@ -7,8 +7,7 @@
 . "$(dirname "$0")/../utils/step.sh"
 
 inputs wav.scp reco2num_frames reco2num_spk oracle_segments segments overlap labels posteriors.scp
-inputs xvectors.scp counts.scp rho.scp reco2embedder
-outputs ../{rttm,json,csv,textgrid,audacity,html} turns.scp voices.scp
+outputs ../{rttm,json,csv,textgrid,audacity,html} turns.scp
 uses turns
 
 begin_stage --split wav.scp --answer
@@ -16,5 +15,5 @@ $cmd JOB=1:$nj "$dir/log/JOB.log" \
   diarkit stage turns "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
   --oracle-segments "$oracle_segments" --segments "$segments" --overlap "$overlap" \
   --labels "$labels" --posteriors "$posteriors" \
-  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" --home "$exp" "$out"
+  --home "$exp" "$out"
 end_stage

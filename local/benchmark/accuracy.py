@@ -35,7 +35,8 @@ def cell(scores: list[Score]) -> str:
 def report_confidence(bench: Bench, settings: Settings) -> None:
     """A turn is wrong if more than half of it is a false alarm or a confusion, with no collar."""
     rows = []
-    for (_, name, _, labels), products in zip(bench.cases, bench.products(settings), strict=True):
+    for case, products in zip(bench.cases, bench.products(settings), strict=True):
+        name, labels = case.recording, case.labels
         turns = result_of(name, products).turns
         aligned = Alignment(labels.turns[name], turns, labels.uem.get(name), Protocol(collar=0))
         right, scored = np.zeros(len(turns)), np.zeros(len(turns))
@@ -64,7 +65,7 @@ with reporting_to_stderr(), threadpool_limits(1):
         preset, *changes = system.split(",")
         systems[system] = load_settings(preset, dict(change.partition("=")[::2] for change in changes))
     first = systems[arguments.systems[0]]
-    bench = Bench([read_labelled(path) for path in arguments.corpora], Model(arguments.model, first))
+    bench = Bench.of([read_labelled(path) for path in arguments.corpora], Model(arguments.model, first))
     print("| system |", *(f"`{path.name}` |" for path in arguments.corpora))
     print("|---" * (1 + len(arguments.corpora)) + "|")
     for system, settings in systems.items():

@@ -10,16 +10,16 @@ from conftest import DEMO, call, needs, recipe
 
 from diarkit.algorithms.gmm import Gmm, with_deltas
 from diarkit.algorithms.ivector import Extractor
+from diarkit.algorithms.plda_em import SpeakerSums
 from diarkit.algorithms.spectra import analyse
 from diarkit.api.change_points import TUTORIAL_MFCC
 from diarkit.audio.reader import read_mono
+from diarkit.fitting.plda_adaptation import adapt_unlabelled
 from diarkit.kaldi import archive
 from diarkit.models.ivector_part import IvectorPart, mfcc_of
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
 from diarkit.stages.presets import load_settings
-from diarkit.training.adaptation.plda_adaptation import adapt_unlabelled
-from diarkit.training.plda_em import SpeakerSums
 
 pytestmark = [
     pytest.mark.kaldi,

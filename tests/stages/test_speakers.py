@@ -113,3 +113,13 @@ def test_turns_stay_inside_the_audio(diarize, demo):
 def test_impossible_counts_are_refused(demo, options, cause):
     with pytest.raises(diarkit.DiarkitError, match=cause):
         diarkit.diarize(demo, sample_rate=16000, **options)
+
+
+@pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
+@pytest.mark.parametrize("count", [None, 9])
+def test_every_speaker_has_one_vector_whether_or_not_voices_are_asked_for(demo, preset, count):
+    diarizer, options = diarkit.Diarizer(preset), {"sample_rate": 16000, "num_speakers": count}
+    plain, described = (diarizer(demo[:320000], embeddings=asked, **options) for asked in (False, True))
+    assert list(plain.embeddings) == plain.speakers == list(described.voices) and not plain.voices
+    for name, voice in described.voices.items():
+        np.testing.assert_allclose(plain.embeddings[name], voice.embedding / np.linalg.norm(voice.embedding), atol=1e-5)

@@ -10,9 +10,9 @@ from scipy.stats import multivariate_normal, norm
 from diarkit.algorithms.gmm import Gmm
 from diarkit.algorithms.ivector import Extractor
 from diarkit.algorithms.plda import Plda
+from diarkit.algorithms.plda_em import SpeakerSums, fit_whitening, improve_plda
 from diarkit.training.calibration import Trials, calibrate, equal_error_rate
 from diarkit.training.ivector import total_variability, ubm
-from diarkit.training.plda_em import SpeakerSums, fit_whitening, improve_plda
 
 pytestmark = pytest.mark.parametrize("seed", range(3))
 

@@ -85,7 +85,7 @@ def test_the_programs_run_by_hand(voices, tmp_path, truth, monkeypatch):
     program("ivector-trials t/extractor.npz decoded lists/held_out lists/held_out trials")
     program("ivector-threshold t/extractor.npz plda/whitening.npz plda/plda.npz trials result")
     ours = diarkit.diarize(DEMO, config="bic_vb_plda", model="result/model", num_speakers=3)
-    assert der(truth, ours.turns) < 25 and len(ours.embeddings["speaker1"]) == 20
+    assert der(truth, ours.turns) < 25 and len(ours.embeddings["speaker1"]) == 10
 
 
 def test_jobs_share_out_the_noise(voices, tmp_path, rng):
@@ -131,7 +131,7 @@ def test_a_users_own_ivector_model(voices, tmp_path, truth):
     assert [path.name for path in model.iterdir()] == ["ivector"]
     assert (model.parent / "06_ivector_threshold/scores.png").exists()
     ours = diarkit.diarize(DEMO, config="bic_vb_plda", model=model, num_speakers=3)
-    assert der(truth, ours.turns) < 15 and len(ours.embeddings["speaker1"]) == 20
+    assert der(truth, ours.turns) < 15 and len(ours.embeddings["speaker1"]) == 10
     assert "done" not in recipe(*options, *SMALL_IVECTORS, cwd=tmp_path).stderr
     trained = (model / "ivector/arrays.npz").read_bytes()
     recipe(*options, "--set=train_ivector.enabled=false", cwd=tmp_path)

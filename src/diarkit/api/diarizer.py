@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
@@ -123,11 +124,11 @@ class Diarizer:
                 elapsed = time.perf_counter() - started
                 log.log(logging.INFO if elapsed > 2 else logging.DEBUG, "%s: %s took %.1f s", name, task.stage, elapsed)
                 report(FIRST_STAGE + (1 - FIRST_STAGE) * number / len(tasks))
-            voices = speaker_voices(products, settings, self.model) if embeddings else None
+            voices = speaker_voices(products, settings, self.model)
         result = result_of(name, {**products, "audio": known["audio"]}, voices)
         warn_of_surprises(result, products, settings)
         report(1.0)
-        return result
+        return result if embeddings else replace(result, voices={})
 
     def __reduce__(self) -> tuple[type[Self], tuple[Settings, Path | None, None, int]]:
         """Only the settings and the model's place: a copy loads its own models."""

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
+from diarkit.algorithms.plda import unit_length
 from diarkit.annotation import Voice
 from diarkit.api.result import Result
 from diarkit.arrays import FRAME_RATE
@@ -21,16 +22,16 @@ def result_of(recording: str, products: Products, voices: Mapping[int, Voice] | 
     for start, end, cluster, confidence in sorted(products["turns"].tolist()):
         name = names.setdefault(int(cluster), f"{SPEAKER_PREFIX}{len(names) + 1}")
         turns.append(Turn(start / FRAME_RATE, end / FRAME_RATE, name, round(confidence, 3)))
-    embeddings = {name: products["voices"][cluster] for cluster, name in names.items() if "voices" in products}
+    own = {name: voices[cluster] for cluster, name in names.items() if voices and cluster in voices}
     audio = products["audio"].absolute() if isinstance(products.get("audio"), Path) else None
     return Result(
         recording,
         products["frames"] / FRAME_RATE,
         turns,
-        embeddings,
+        {name: unit_length(voice.embedding) for name, voice in own.items()},
         audio=audio,
         channels={name: channel + 1 for channel, name in names.items() if "channel_turns" in products},
-        voices={name: voices[cluster] for cluster, name in names.items() if voices and cluster in voices},
+        voices=own,
     )
 
 

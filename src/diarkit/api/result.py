@@ -24,8 +24,8 @@ Value = TypeVar("Value")
 class Result(Annotation):
     """Turns are in order of their starts, and speakers are numbered in order of first speech.
 
-    `embeddings` has one unit vector a speaker, unless the system uses none. `voices` is filled on request, with
-    what can be compared across recordings.
+    `embeddings` has each speaker's voice at unit length, unless the system describes none. `voices` has the same
+    vectors with what matching needs. It is filled only on request, since it is written to JSON.
     """
 
     embeddings: dict[str, Array] = field(default_factory=dict, compare=False, repr=False)

@@ -20,19 +20,21 @@ from diarkit.corpora.corpus import Corpus, Labels, label_files, read_corpus, rea
 from diarkit.corpora.preparation import require_new
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import require_writable
-from diarkit.fitting.bench import TOO_FEW, Bench
+from diarkit.fitting.bench import Bench
+from diarkit.fitting.cross_validation import TOO_FEW, Adapted, adapt, folds_of
+from diarkit.fitting.last_layer import stage_1_with_units
+from diarkit.fitting.model_folder import save_adapted
+from diarkit.fitting.parts import PARTS, System, embedding_part, unlabelled_plda
 from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models import scorers
 from diarkit.models.model import Model
 from diarkit.scoring import Protocol, Score
 from diarkit.scoring.report import describe_protocol
+from diarkit.stages.cluster_voices import OWN
 from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import find_config
+from diarkit.stages.speaker_voices import describer_for
 from diarkit.threads import one_thread
-from diarkit.training.adaptation.cross_validation import Adapted, adapt
-from diarkit.training.adaptation.last_layer import stage_1_with_units
-from diarkit.training.adaptation.model_folder import save_adapted
-from diarkit.training.adaptation.parts import PARTS, System, embedding_part, unlabelled_plda
 
 UNMEASURED = (
     "The mean and the PLDA are adapted to {count} recordings. They have no labels, so the gain could not be measured.\n"
@@ -59,10 +61,9 @@ def run(arguments: argparse.Namespace) -> None:
     if not is_labelled and ("plda" in arguments.without or not embedding_part(model, start)):
         raise DiarkitError(f"{first}: has no labels, so only a PLDA could be adapted, and these options leave none")
 
-    bench = Bench(list(map(read_labelled if is_labelled else _read_unlabelled, arguments.corpora)), model)
+    bench = Bench.of(list(map(read_labelled if is_labelled else _read_unlabelled, arguments.corpora)), model)
     if left_out := sum(len(corpus.sources) for corpus, _ in bench.corpora) - len(bench.cases):
         log.warning("leaving out %d recordings without labels", left_out)
-    logging.getLogger("diarkit.fitting").setLevel(logging.WARNING)  # Each fold's steps would bury the parts.
     log.info("reading %d recordings", len(bench.cases))
     with one_thread():
         failures = bench.drop_unreadable(start, stage_1_with_units(start) if is_labelled else None)
@@ -111,7 +112,7 @@ def _table(bench: Bench, adapted: Adapted, corpora: Sequence[Path]) -> Iterator[
 
     has_uem = all(labels.uem for _, labels in bench.corpora)
     yield f"DER in percent; {describe_protocol(Protocol.of(adapted.system.settings), has_uem)}"
-    yield f"Cross-validated in {bench.fold_of.max() + 1} folds of {len(bench.cases)} recordings"
+    yield f"Cross-validated in {folds_of(bench)} folds of {len(bench.cases)} recordings"
     yield f"Columns: {', '.join(map(str, corpora))}"
     yield row("before", adapted.before)
     for trial in adapted.trials:
@@ -125,7 +126,7 @@ def _has_new_voices(old: Model, system: System) -> bool:
     """Under `accurate`, the voices of an index come from the pretrained embedding, which does not change."""
     before, after = (embedding_part(model, system.settings) for model in (old, system.model))
     is_changed = bool(before and after and before.embedder.identity != after.embedder.identity)
-    return is_changed and system.settings["plda.method"] == "scorer"
+    return is_changed and describer_for(system.settings) is OWN
 
 
 def _options_for(arguments: argparse.Namespace, fitted: Values) -> str:

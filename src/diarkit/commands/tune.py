@@ -15,8 +15,8 @@ from diarkit.config.yaml_files import DEFAULTS
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import DiarkitError, raise_failures
 from diarkit.files.user_files import require_savable, save_text
-from diarkit.fitting.bench import FOLDS, TOO_FEW, Bench
-from diarkit.fitting.search import tune
+from diarkit.fitting.bench import Bench
+from diarkit.fitting.cross_validation import FOLDS, TOO_FEW, tune
 from diarkit.models.model import Model
 from diarkit.recipe.programs.reading import Reader
 from diarkit.scoring import Protocol
@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     require_savable(arguments.output)
     if bool(arguments.segments) != bool(arguments.xvectors):
         raise DiarkitError("--segments and --xvectors go together")
-    bench = Bench([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))
+    bench = Bench.of([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))
     with one_thread():
         if arguments.xvectors:
             bench = _with_embeddings(bench, arguments.segments, arguments.xvectors)

@@ -1,16 +1,14 @@
-"""Labelled corpora under many settings, with only the stages redone that a change reaches."""
+"""Labelled recordings under many settings, with only the stages redone that a change reaches."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from copy import copy
-from functools import partial
-from itertools import compress, takewhile
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
 from diarkit.api.outcome import result_of
-from diarkit.arrays import Array
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, Labels
 from diarkit.errors import AudioError
@@ -20,23 +18,24 @@ from diarkit.stages.method import Products, Stage
 from diarkit.stages.pipeline import Task, plan
 from diarkit.turn import Turn
 
-FOLDS = 3
-TOO_FEW = "cross-validation needs at least two labelled recordings"
-KEPT_A_STAGE = 3
 
+@dataclass
+class Case:
+    """A recording. It remembers what was made of it, and so belongs to one model."""
 
-class Case(NamedTuple):
     corpus: int
     recording: str
-    known: Products
+    known: Products  # A stage is not run if its products are all here.
     labels: Labels
+    made: dict[str, dict[str, Products]] = field(default_factory=lambda: defaultdict(dict), init=False)
+    scores: dict[Settings, Score] = field(default_factory=dict, init=False)
 
     @property
     def turns(self) -> list[Turn]:
         return self.labels.turns[self.recording]
 
-    def knowing(self, products: Products) -> "Case":
-        return self._replace(known={**self.known, **products})
+    def knowing(self, products: Products) -> Self:
+        return replace(self, known={**self.known, **products})
 
     def score(self, products: Products, protocol: Protocol) -> Score:
         name, labels = self.recording, self.labels
@@ -44,39 +43,27 @@ class Case(NamedTuple):
         return score_recording(self.turns, turns, labels.uem.get(name), protocol, labels.noscore.get(name, ()))
 
 
+@dataclass
 class Bench:
-    """A stage is not run on a recording whose case already knows its products."""
+    corpora: Sequence[tuple[Corpus, Labels]]
+    model: Model
+    cases: list[Case]
+    kept: int = 3  # how many results of each stage a case remembers
 
-    def __init__(self, corpora: Sequence[tuple[Corpus, Labels]], model: Model) -> None:
-        self.corpora, self.model = corpora, model
-        self._start_with(
+    @classmethod
+    def of(cls, corpora: Sequence[tuple[Corpus, Labels]], model: Model) -> Self:
+        cases = [
             Case(index, name, corpus.known(name), labels)
             for index, (corpus, labels) in enumerate(corpora)
             for name in sorted(corpus.sources.keys() & labels.turns.keys())
-        )
+        ]
+        return cls(corpora, model, cases)
 
-    def _start_with(self, cases: Iterable[Case]) -> None:
-        self.cases = list(cases)
-        self._products: dict[str, dict[str, list[Products]]] = defaultdict(dict)
-        self._scores: dict[Settings, list[Score]] = {}
+    def having(self, cases: Iterable[Case]) -> Self:
+        return replace(self, cases=list(cases))
 
-    def having(self, cases: Iterable[Case], model: Model | None = None) -> Self:
-        other = copy(self)
-        other.model = model or self.model
-        other._start_with(cases)
-        return other
-
-    def subset(self, chosen: Array) -> Self:
+    def subset(self, chosen: Iterable[bool]) -> Self:
         return self.having(compress(self.cases, chosen))
-
-    @property
-    def corpus_of(self) -> Array:
-        return np.array([case.corpus for case in self.cases])
-
-    @property
-    def fold_of(self) -> Array:
-        """For cross-validation, the recordings are dealt out in turn, so that each corpus is in each fold."""
-        return np.arange(len(self.cases)) % FOLDS
 
     @property
     def has_given_speech(self) -> bool:
@@ -90,41 +77,48 @@ class Bench:
                 readable.append(case.knowing(task.run(case.known, self.model)))
             except AudioError as error:
                 failures.append(str(error))
-        self._start_with(readable)
+        self.cases = readable
         return failures
 
     def products(self, settings: Settings, until: Stage | None = None) -> list[Products]:
-        known, key = [case.known for case in self.cases], ""
-        for task in takewhile(lambda task: not until or task.stage != until.name, plan(settings)):
-            key, kept = key + _key(task), self._products[task.stage]
-            known = kept[key] = kept.pop(key, []) or list(map(partial(self._run, task), self.cases, known))
-            if len(kept) > KEPT_A_STAGE:
-                del kept[next(iter(kept))]
+        tasks = _keyed(task for task in plan(settings) if not until or task.stage < until.name)
+        return [self._run(case, tasks) for case in self.cases]
+
+    def _run(self, case: Case, tasks: Iterable[tuple[str, Task]]) -> Products:
+        known = dict(case.known)
+        for key, task in tasks:
+            if not case.known.keys() >= set(task.method.writes):
+                made = case.made[task.stage]
+                made[key] = made.pop(key) if key in made else task.run(known, self.model)
+                known |= made[key]
+                if len(made) > self.kept:
+                    del made[next(iter(made))]
         return known
 
-    def _run(self, task: Task, case: Case, known: Products) -> Products:
-        is_given = case.known.keys() >= set(task.method.writes)
-        return known if is_given else {**known, **task.run(known, self.model)}
-
     def scores(self, settings: Settings) -> list[Score]:
-        if settings not in self._scores:
-            pairs = zip(self.cases, self.products(settings), strict=True)
-            self._scores[settings] = [case.score(products, Protocol.of(settings)) for case, products in pairs]
-        return self._scores[settings]
+        new = self.subset(settings not in case.scores for case in self.cases)
+        for case, products in zip(new.cases, new.products(settings), strict=True):
+            case.scores[settings] = case.score(products, Protocol.of(settings))
+        return [case.scores[settings] for case in self.cases]
 
-    def ders(self, scores: Sequence[Score], chosen: Array | None = None) -> list[float]:
-        """The pooled DER of each corpus's chosen recordings."""
-        among = self.corpus_of if chosen is None else np.where(chosen, self.corpus_of, -1)
-        return [
-            sum((scores[case] for case in np.flatnonzero(among == index).tolist()), Score()).der
-            for index in range(len(self.corpora))
-        ]
+    def ders(self, scores: Iterable[Score]) -> list[float]:
+        """The pooled DER of each corpus."""
+        totals = [Score()] * len(self.corpora)
+        for case, score in zip(self.cases, scores, strict=True):
+            totals[case.corpus] = totals[case.corpus] + score
+        return [total.der for total in totals]
 
-    def mean_der(self, scores: Sequence[Score], chosen: Array | None = None) -> float:
+    def mean_der(self, scores: Iterable[Score]) -> float:
         """Each corpus counts alike, whatever its size."""
-        known = [each for each in self.ders(scores, chosen) if not np.isnan(each)]
+        known = [each for each in self.ders(scores) if not np.isnan(each)]
         return float(np.mean(known)) if known else 0.0
 
 
-def _key(task: Task) -> str:
-    return repr((task.settings, task.method.writes))
+def _keyed(tasks: Iterable[Task]) -> list[tuple[str, Task]]:
+    """A task's key has its settings, and those of all tasks whose products lead to it."""
+    keyed, behind = [], dict[str, set[str]]()
+    for task in tasks:
+        causes = {repr((task.settings, task.method.writes))}.union(*(behind.get(name, ()) for name in task.reads))
+        behind |= dict.fromkeys(task.method.writes, causes)
+        keyed.append(("".join(sorted(causes)), task))
+    return keyed

@@ -1,12 +1,19 @@
-"""The scorer's weights for each embedding model. They are data, which `diarkit tune` and `adapt` fit."""
+"""The scorer's weights for each embedding, by its identity. They are data, which `local/fit_scorers.py` fits.
+
+An entry has the weights for `merging` within a recording. A shipped one may also have the weights and least scores
+for `matching` across recordings, where a voice varies more.
+"""
 
 import json
 import logging
 import math
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
+from diarkit.algorithms.recognition import Recogniser
 from diarkit.algorithms.scorer import TERMS, Scorer
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import read_json
@@ -14,6 +21,7 @@ from diarkit.files.text import write_text
 from diarkit.models.model import SCORERS, SHIPPED_MODEL, Model
 
 SETTING, THE_MODELS_OWN = "plda.scorer", "model"
+SHIPPED = SHIPPED_MODEL / SCORERS
 
 log = logging.getLogger(__name__)
 
@@ -38,12 +46,33 @@ def _are_weights(weights: dict[str, float]) -> bool:
     return bool(weights) and weights.keys() <= TERMS.keys() and math.isfinite(sum(weights.values()))
 
 
-def _read_scorers(path: Path) -> dict[str, dict[str, float]]:
+def read_entries(path: Path) -> dict[str, dict[str, Any]]:
+    """In a model of release 0.2.0, an entry is only the weights for merging."""
     with suppress(ValueError, TypeError, AttributeError):
-        by_identity = read_json(path)
-        if all(map(_are_weights, by_identity.values())):
-            return by_identity
+        entries = {name: each if "merging" in each else {"merging": each} for name, each in read_json(path).items()}
+        if all(_are_weights(entry["merging"]) for entry in entries.values()):
+            return entries
     raise DiarkitError(f"{path}: damaged, or not the weights of scorers")
+
+
+def write_entries(path: Path, entries: dict[str, dict[str, Any]]) -> None:
+    write_text(path, json.dumps(entries, indent=1) + "\n")
+
+
+@cache
+def recogniser_for(identity: str) -> Recogniser:
+    known = {name: entry["matching"] for name, entry in read_entries(SHIPPED).items() if "matching" in entry}
+    if not (kin := _kin_of(identity, known)):
+        raise DiarkitError(f"the embedding {identity} cannot match voices across recordings; use default or accurate")
+    if kin != identity:
+        log.warning("the embedding %s is matched with the thresholds of %s; check its false matches", identity, kin)
+    return Recogniser(Scorer(known[kin]["weights"]), known[kin]["to_link"], known[kin]["to_name"])
+
+
+def _kin_of(identity: str, known: Collection[str]) -> str:
+    """An embedding that has no weights of its own gets those of the shipped model of its kind."""
+    kind = identity.partition(":")[0]
+    return identity if identity in known else next((name for name in known if name.partition(":")[0] == kind), "")
 
 
 class ScorerSetting:
@@ -52,7 +81,7 @@ class ScorerSetting:
 
 
 class Scorers:
-    """A model that has no weights of its own gets those of the shipped model of its kind."""
+    """The weights for merging."""
 
     def __init__(self, by_identity: dict[str, dict[str, float]]) -> None:
         self.by_identity = by_identity
@@ -61,17 +90,18 @@ class Scorers:
     @classmethod
     def files(cls, model: Model) -> list[Path]:
         own = [model.folder / SCORERS] if model.folder else []
-        return [SHIPPED_MODEL / SCORERS, *filter(Path.exists, own)]
+        return [SHIPPED, *filter(Path.exists, own)]
 
     @classmethod
     def load(cls, model: Model) -> Self:
-        return cls({name: each for file in cls.files(model) for name, each in _read_scorers(file).items()})
+        return cls({name: each["merging"] for file in cls.files(model) for name, each in read_entries(file).items()})
 
     def save(self, folder: Path) -> None:
         """Only what the shipped file lacks, so that a later release can still improve the rest."""
-        shipped = _read_scorers(SHIPPED_MODEL / SCORERS)
-        if own := {name: weights for name, weights in self.by_identity.items() if weights != shipped.get(name)}:
-            write_text(folder / SCORERS, json.dumps(own, indent=1) + "\n")
+        shipped = read_entries(SHIPPED)
+        entries = {name: {"merging": weights} for name, weights in self.by_identity.items()}
+        if own := {name: each for name, each in entries.items() if not each.items() <= shipped.get(name, {}).items()}:
+            write_entries(folder / SCORERS, own)
 
     def including(self, identity: str, scorer: Scorer) -> Self:
         return type(self)(self.by_identity | {identity: dict(scorer.weights)})
@@ -83,7 +113,6 @@ class Scorers:
                 raise DiarkitError(f"{SETTING}: was fitted for the embedding {fitted_for}, not {identity}; tune again")
             return scorer
         if identity not in self.by_identity and identity not in self._kin:
-            kin = next(name for name in self.by_identity if name.partition(":")[0] == identity.partition(":")[0])
+            kin = self._kin[identity] = _kin_of(identity, self.by_identity)
             log.warning("the embedding %s gets the scorer of %s; `diarkit tune` fits one for it", identity, kin)
-            self._kin[identity] = kin
         return Scorer(self.by_identity[self._kin.get(identity, identity)])

@@ -10,7 +10,7 @@ from diarkit.algorithms.scorer import Voices
 from diarkit.annotation import Voice
 from diarkit.api.result import Result
 from diarkit.errors import DiarkitError, require_type
-from diarkit.models.recognisers import recogniser_for
+from diarkit.models.scorers import recogniser_for
 
 Key = TypeVar("Key")
 ROUNDING = 0.05  # as a share of a vector's length

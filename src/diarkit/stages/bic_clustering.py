@@ -9,12 +9,20 @@ from diarkit.config.kinds import DURATION, SPEAKERS, WEIGHT
 from diarkit.config.settings import Settings
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.models.model import Model
-from diarkit.stages.method import Products, Stage
+from diarkit.stages.method import Grids, Products, Stage
 from diarkit.stages.speaker_count import SETTLES_COUNT, SPEAKER_LIMITS, speaker_limits
 
 STAGE = Stage("04_bic", choice="bic.method", can_be_off=True, clusters=True)
 
 AT_ONCE = 96
+
+
+def _limit_in_force(settings: Settings) -> Grids:
+    if settings[SETTLES_COUNT]:
+        return {"bic.penalty": (1, 1.5, 2, 2.5, 3, 3.5, 4, 5, 6, 7, 8, 10, 14)}
+    if settings["bic.clusters"] > 1:
+        return {"bic.clusters": (4, 7, 10, 14, 20)}
+    return {"bic.mean_duration": (2, 3, 5, 8, 12, 18, 27, 40, 60)}
 
 
 @STAGE.method(
@@ -23,6 +31,7 @@ AT_ONCE = 96
     may_read=["num_speakers"],
     writes=["labels"],
     settings=SPEAKER_LIMITS | {"bic.penalty": WEIGHT, "bic.clusters": SPEAKERS, "bic.mean_duration": DURATION},
+    tuning=_limit_in_force,
 )
 def bottom_up(recording: Products, settings: Settings, model: Model) -> Products:
     segments, frames = recording["segments"], recording["mfcc"][:, 1:]

@@ -27,6 +27,7 @@ def uniform(recording: Products, settings: Settings, model: Model) -> Products:
     reads=["speech", "mfcc"],
     writes=["segments"],
     settings={"changes.penalty": WEIGHT, "changes.margin": Number(0.2, 5)},
+    tuning={"changes.penalty": (0.6, 0.9, 1.2, 1.5, 1.8, 2.2, 2.6, 3)},
 )
 def at_bic_changes(recording: Products, settings: Settings, model: Model) -> Products:
     speech = spans.bridge(recording["speech"], gap=-1)

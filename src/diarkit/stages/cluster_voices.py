@@ -13,23 +13,24 @@ from diarkit.algorithms.scorer import Scorer
 from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters
 from diarkit.arrays import FRAME_RATE, Array, to_frames
 from diarkit.config.settings import Settings
+from diarkit.models.model import Model
 from diarkit.models.pretrained import SpeakerEmbedding
-from diarkit.stages.method import Products
+from diarkit.stages.method import Describer, Products
 from diarkit.stages.weights import seconds_of, sum_by_label, windows_of
 from diarkit.threads import Jobs
 
 SENTENCE = 3  # seconds; shorter stretches count for less, since they are mostly murmurs, laughter and stray sounds
 
 
-def from_embeddings(recording: Products, settings: Settings) -> Description:
+def from_embeddings(recording: Products, settings: Settings, model: Model) -> Description:
     """By the segments' own embeddings, in the space in which the scorer compares them."""
     embeddings, seconds = recording["embeddings"], _telling_seconds(recording)
     return summed(recording, settings, embeddings.evidence(seconds), seconds, embeddings.embedder.comparable)
 
 
-def from_samples(recording: Products, settings: Settings, embedding: SpeakerEmbedding) -> Description:
+def from_samples(recording: Products, settings: Settings, model: Model) -> Description:
     """By a pretrained model's embedding of a sample of each cluster."""
-    seconds = sum_by_label(_telling_seconds(recording), recording["labels"])
+    embedding, seconds = model[SpeakerEmbedding], sum_by_label(_telling_seconds(recording), recording["labels"])
     vectors: dict[int, Array] = {}
     jobs = Jobs[dict[int, Array]](vectors.update)
     for cluster, sample in _samples(recording, settings, embedding.bank.sample_rate):
@@ -37,6 +38,10 @@ def from_samples(recording: Products, settings: Settings, embedding: SpeakerEmbe
     jobs.finish()
     evidence = Evidence(seconds[:, None], seconds[:, None] * np.array([vectors[row] for row in range(len(seconds))]))
     return Description(evidence, seconds, _by_window(recording, settings), unit_length)
+
+
+OWN = Describer(lambda recording, model: recording["embeddings"].embedder.identity, from_embeddings)
+PRETRAINED = Describer(lambda recording, model: model[SpeakerEmbedding].identity, from_samples)
 
 
 def summed(

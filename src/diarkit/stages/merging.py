@@ -15,8 +15,9 @@ from diarkit.models.model import Model
 from diarkit.models.pretrained import SpeakerEmbedding
 from diarkit.models.scorers import Scorers, ScorerSetting
 from diarkit.stages import cluster_voices
+from diarkit.stages.cluster_voices import OWN, PRETRAINED
 from diarkit.stages.feature_extraction import AUDIO_SETTINGS
-from diarkit.stages.method import Products, Stage
+from diarkit.stages.method import Describer, Products, Stage
 from diarkit.stages.speaker_count import SPEAKER_LIMITS, speaker_limits
 from diarkit.stages.weights import WINDOWS, posteriors_of, seconds_of
 
@@ -33,10 +34,17 @@ SCORER = PRIOR | {scorers.SETTING: ScorerSetting()}
 log = logging.getLogger(__name__)
 
 
-@STAGE.method("scorer", reads=["segments", "labels", "embeddings"], settings=SCORER, models=[Scorers], **DESCRIBING)
+@STAGE.method(
+    "scorer",
+    reads=["segments", "labels", "embeddings"],
+    settings=SCORER,
+    models=[Scorers],
+    tuning={"plda.threshold": [step / 2 for step in range(-20, 31)]},
+    describer=OWN,
+    **DESCRIBING,
+)
 def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> Products:
-    identity, description = describe(recording, settings, model)
-    return merge(recording, settings, description, model[Scorers].for_model(identity, settings[scorers.SETTING]))
+    return _by_scorer(OWN, recording, settings, model)
 
 
 @STAGE.method(
@@ -44,60 +52,63 @@ def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> 
     reads=["segments", "labels", "audio"],
     settings={**SCORER, **AUDIO_SETTINGS, SpeakerEmbedding.setting: Place(), "pretrained.sample": Number(1, 60)},
     models=[SpeakerEmbedding, Scorers],
+    describer=PRETRAINED,
     **DESCRIBING | {"may_read": [*MERGING["may_read"], "embeddings"]},
 )
 def by_pretrained_embedding(recording: Products, settings: Settings, model: Model) -> Products:
-    return by_own_embeddings(recording, settings, model)
+    return _by_scorer(PRETRAINED, recording, settings, model)
 
 
-@STAGE.method("hac", reads=["segments", "labels", "embeddings"], settings=PRIOR, models=[Scorers], **MERGING)
+@STAGE.method(
+    "hac",
+    reads=["segments", "labels", "embeddings"],
+    settings=PRIOR,
+    models=[Scorers],
+    tuning={"plda.threshold": range(-20, 21), "plda.doubt": range(0, 41, 2)},
+    **MERGING,
+)
 def by_plda(recording: Products, settings: Settings, model: Model) -> Products:
     """The paper's: PLDA's log-odds, calibrated for duration."""
     embeddings, seconds = recording["embeddings"], seconds_of(recording)
     backend = embeddings.embedder.backend
-    if backend is None:
-        identity, description = describe(recording, settings, model)
-        return merge(recording, settings, description, model[Scorers].for_model(identity))
+    if backend is None:  # Another tool's embeddings have no PLDA.
+        scorer = _with_prior(model[Scorers].for_model(embeddings.embedder.identity), settings)
+        return _merge(recording, settings, OWN.describe(recording, settings, model), scorer, stop_at_count=True)[0]
 
     def score(left: Voices, right: Voices) -> Array:
         odds = backend.calibration(backend.plda.scores(left.vectors, right.vectors), left.seconds, right.seconds)
         return odds + settings["plda.doubt"] * _doubt(left, right) - settings["plda.threshold"]
 
     description = cluster_voices.summed(recording, settings, embeddings.evidence(seconds), seconds, backend.project)
-    return _merge(recording, settings, description, score)
+    return _merge(recording, settings, description, score, stop_at_count=True)[0]
 
 
-def describe(recording: Products, settings: Settings, model: Model) -> tuple[str, Description]:
-    """The clusters as the scorer takes them, and the identity of the model that described them."""
-    identity = describer(recording, settings, model)
-    if settings["plda.method"] == "pretrained":
-        return identity, cluster_voices.from_samples(recording, settings, model[SpeakerEmbedding])
-    return identity, cluster_voices.from_embeddings(recording, settings)
-
-
-def describer(recording: Products, settings: Settings, model: Model) -> str:
-    is_pretrained = settings["plda.method"] == "pretrained"
-    return model[SpeakerEmbedding].identity if is_pretrained else recording["embeddings"].embedder.identity
+def _by_scorer(describer: Describer, recording: Products, settings: Settings, model: Model) -> Products:
+    scorer = model[Scorers].for_model(describer.identity(recording, model), settings[scorers.SETTING])
+    return merge(recording, settings, describer.describe(recording, settings, model), scorer)
 
 
 def merge(recording: Products, settings: Settings, description: Description, scorer: Scorer) -> Products:
-    def score(left: Voices, right: Voices) -> Array:
-        prior = (
-            (settings["plda.doubt"] - EVEN_DOUBT) * _doubt(left, right) - settings["plda.threshold"] + EVEN_THRESHOLD
-        )
-        return scorer(left, right) + prior
+    merged, speakers = _merge(recording, settings, description, _with_prior(scorer, settings))
+    return {**merged, "speaker_voices": cluster_voices.table_of(description, speakers)}
 
-    return _merge(recording, settings, description, score)
+
+def _with_prior(scorer: Scorer, settings: Settings) -> Score:
+    doubt, threshold = settings["plda.doubt"] - EVEN_DOUBT, settings["plda.threshold"]
+    return lambda left, right: scorer(left, right) + (doubt * _doubt(left, right) - threshold + EVEN_THRESHOLD)
 
 
 def _doubt(left: Voices, right: Voices) -> Array:
     return np.sqrt(1 / left.seconds.clip(LEAST) + 1 / right.seconds.clip(LEAST))
 
 
-def _merge(recording: Products, settings: Settings, description: Description, score: Score) -> Products:
+def _merge(
+    recording: Products, settings: Settings, description: Description, score: Score, stop_at_count: bool = False
+) -> tuple[Products, Array]:
+    """The new labels and posteriors, and each cluster's speaker."""
     clusters = SpeakerClusters(description, score)
     fewest, most = speaker_limits(recording, settings)
-    merges = merge_speakers(clusters, fewest, most, stop_at_count=settings["plda.method"] == "hac")
+    merges = merge_speakers(clusters, fewest, most, stop_at_count)
     if log.isEnabledFor(logging.DEBUG):
         made, refused = set(merges), clusters.closest_pair()
         for each in [*clusters.merges, *filter(None, [refused])]:
@@ -111,10 +122,7 @@ def _merge(recording: Products, settings: Settings, description: Description, sc
                 verdict,
             )
     speakers = speakers_after(merges, len(description.seconds))
-    merged = _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest)
-    if settings["plda.method"] == "hac":  # Its vectors are PLDA's, which the scorer cannot compare.
-        return merged
-    return {**merged, "speaker_voices": cluster_voices.table_of(description, speakers)}
+    return _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest), speakers
 
 
 def _with_brief_speakers(labels: Array, posteriors: Array, fewest: int) -> Products:

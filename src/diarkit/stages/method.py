@@ -1,4 +1,4 @@
-"""How a method says what it needs. Settings, the recipe's files and staleness all follow from this one declaration.
+"""How a method says what it needs. Settings, their conflicts, tuning and the recipe's files all follow from it.
 
 Methods pass named products for one recording, on a clock of 100 frames a second:
 
@@ -12,8 +12,7 @@ Methods pass named products for one recording, on a clock of 100 frames a second
     speech         spans                              overlap        spans
     segments       spans, each of one speaker         channel_turns  [n, 3] start, end and channel
     embeddings     an `Embeddings` of the segments    labels         a cluster a segment, from 0
-    posteriors     [segments, clusters]               voices         one embedding a speaker
-    turns          [n, 4] start, end, speaker and confidence
+    posteriors     [segments, clusters]               turns          [n, 4] start, end, speaker and confidence
     speaker_voices a row for each of stage 7's speakers: seconds, share of the talk, and the vector that was scored
 
 Any other name is a matrix, which the recipe keeps in `<name>.scp`.
@@ -21,14 +20,23 @@ Any other name is a matrix, which the recipe keeps in `<name>.scp`.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+from diarkit.algorithms.speaker_clusters import Description
 from diarkit.config.kinds import Kind, one_of
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model, Part
 
 Products = Mapping[str, Any]
 Function = Callable[[Products, Settings, Model], Products]
+Grids = Mapping[str, Sequence[float]]  # settings, each with the values to try, in rising order
+
+
+class Describer(NamedTuple):
+    """A way to describe clusters to the scorer. Its weights belong to the `identity` of the embedding."""
+
+    identity: Callable[[Products, Model], str]
+    describe: Callable[[Products, Settings, Model], Description]
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,8 @@ class Method:
     may_read: Sequence[str] = ()  # used if they are there, but not made for this method's sake
     settings: Mapping[str, Kind] = field(default_factory=dict)
     models: Sequence[type[Part]] = ()
+    tuning: Grids | Callable[[Settings], Grids] = field(default_factory=dict)
+    describer: Describer | None = None  # of a method that merges by the scorer, whose weights can then be fitted
 
 
 @dataclass

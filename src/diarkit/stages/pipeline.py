@@ -1,6 +1,6 @@
 """The stages in order, and the plan that settings make of them. The recipe, the command and the API all run this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from diarkit.config.kinds import Kind
@@ -16,7 +16,7 @@ from diarkit.stages import (
     turn_making,
     vb_clustering,
 )
-from diarkit.stages.method import Method, Products
+from diarkit.stages.method import Grids, Method, Products, Stage
 from diarkit.stages.speaker_count import SETTLES_COUNT
 
 FEATURES, SPEECH, TURNS = feature_extraction.STAGE, speech_detection.STAGE, turn_making.STAGE
@@ -43,6 +43,10 @@ class Task(NamedTuple):
     def reads(self) -> list[str]:
         return [*self.method.reads, *self.method.may_read]
 
+    @property
+    def grids(self) -> Grids:
+        return self.method.tuning(self.settings) if callable(self.method.tuning) else self.method.tuning
+
     def run(self, known: Products, model: Model) -> Products:
         if "segments" in self.method.reads and not len(known["segments"]):
             return {}  # No speech: there is nothing to cluster.
@@ -65,6 +69,26 @@ def plan(settings: Settings) -> list[Task]:
         role = {SETTLES_COUNT: stage in last_to_cluster} if stage.clusters else {}
         tasks.append(Task(stage.name, method, Settings(own | role)))
     return tasks
+
+
+def unmet_needs(settings: Settings) -> Iterator[str]:
+    """A product that no earlier stage could write is no conflict: a step of the user's own may supply it."""
+
+    def choice(stage: Stage) -> str:
+        return f"{stage.choice} is {settings[stage.choice]}" if stage.choice else stage.name
+
+    def writers(product: str, stages: Iterable[Stage]) -> list[Stage]:
+        return [stage for stage in stages if any(product in method.writes for method in stage.methods.values())]
+
+    made = set[str]()
+    for index, stage in enumerate(STAGES[1:], 1):
+        if method := stage.chosen(settings):
+            for product in (product for product in method.reads if product not in made):
+                if able := writers(product, STAGES[1:index]):
+                    yield f"{choice(stage)}, which needs {product}, but {' and '.join(map(choice, able))}"
+            made.update(method.writes)
+    if "labels" not in made:
+        yield f"nothing forms clusters, since {' and '.join(map(choice, writers('labels', STAGES)))}"
 
 
 def models_of(tasks: Iterable[Task]) -> list[type[Part]]:

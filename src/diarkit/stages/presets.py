@@ -14,7 +14,7 @@ from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings
 from diarkit.errors import DiarkitError
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.models.model import SETTINGS
-from diarkit.stages.pipeline import declared_settings
+from diarkit.stages.pipeline import declared_settings, unmet_needs
 
 PRESETS = DEFAULTS.parent
 KINDS = declared_settings() | SCORING | TRAINING
@@ -148,7 +148,6 @@ def _read_config(path: Path) -> Values:
 
 
 def _conflicts(settings: Settings) -> Iterator[str]:
-    off = {name for name, value in settings.items() if value == "off"}
     if settings["speakers.min"] > settings["speakers.max"]:
         yield f"at least {settings['speakers.min']} speakers, but at most {settings['speakers.max']}"
     for part, whole in (("mfcc.cepstra", "mfcc.bands"), ("train_ivector.speaker_factors", "train_ivector.factors")):
@@ -156,9 +155,4 @@ def _conflicts(settings: Settings) -> Iterator[str]:
             yield f"{part} cannot exceed {whole}"
     if settings["audio.channel"] and settings["audio.speaker_per_channel"]:
         yield "pick one channel or take each as a speaker, not both"
-    if "embeddings.method" in off and (settings["vb.start"] != "off" or settings["plda.method"] in ("scorer", "hac")):
-        yield "VB and PLDA need embeddings, but embeddings.method is off"
-    if "bic.method" in off and settings["vb.start"] == "cosine":
-        yield "vb.start cosine needs clusters, but bic.method is off"
-    if {"bic.method", "vb.start"} <= off:
-        yield "bic.method and vb.start are both off, so nothing forms the first clusters"
+    yield from unmet_needs(settings)

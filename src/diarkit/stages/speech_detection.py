@@ -23,10 +23,12 @@ SMOOTHING = {
     "speech.shortest": SECONDS,
     "speech.overlap_threshold": SHARE,
 }
+PAUSES, THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 1, 1.5), [step / 10 for step in range(1, 10)]
 BY_DETECTOR: dict[str, Any] = {
     "may_read": ["oracle_speech", "energy", "leaks"],
     "writes": REGIONS,
     "settings": SMOOTHING | {"speech.threshold": SHARE},
+    "tuning": {"speech.shortest_pause": PAUSES, "speech.threshold": THRESHOLDS},
 }
 
 
@@ -51,6 +53,7 @@ def by_pretrained_model(recording: Products, settings: Settings, model: Model) -
     may_read=["oracle_speech", "energy", "leaks", "activity"],
     writes=REGIONS,
     settings=SMOOTHING | {"speech.energy_threshold": SHARE, "speech.depth": WEIGHT},
+    tuning={"speech.shortest_pause": PAUSES, "speech.energy_threshold": THRESHOLDS},
 )
 def by_energy(recording: Products, settings: Settings, model: Model) -> Products:
     def speech_in(channel: int) -> Array:

@@ -3,25 +3,25 @@
 import numpy as np
 
 from diarkit.algorithms import spans
-from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.turns import into_silence, join_turns, second_speakers, shift_boundaries
 from diarkit.arrays import Array, Spans, to_frames
 from diarkit.config.kinds import SECONDS, SWITCH
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
 from diarkit.stages.method import Products, Stage
-from diarkit.stages.weights import posteriors_of, seconds_of, sum_by_label
+from diarkit.stages.weights import posteriors_of
 
 STAGE = Stage("08_turns")
 
 OVERLAP_CONFIDENCE = 0.8  # About this share of detected overlap is real.
+PAUSES = (0.3, 0.4, 0.5, 0.6, 0.7, 0.85, 1, 1.5)
 
 
 @STAGE.method(
     "turns",
     reads=[],
-    may_read=["frames", "oracle_speech", "segments", "overlap", "labels", "posteriors", "embeddings", "channel_turns"],
-    writes=["turns", "voices"],
+    may_read=["frames", "oracle_speech", "segments", "overlap", "labels", "posteriors", "channel_turns"],
+    writes=["turns"],
     settings={
         "turns.margin": SECONDS,
         "turns.pause": SECONDS,
@@ -29,13 +29,11 @@ OVERLAP_CONFIDENCE = 0.8  # About this share of detected overlap is real.
         "turns.shortest": SECONDS,
         "speech.overlap": SWITCH,
     },
+    tuning=lambda settings: {"turns.pause": PAUSES} if settings["turns.pause"] else {},
 )
 def make_turns(recording: Products, settings: Settings, model: Model) -> Products:
-    products = {}
     if "labels" in recording:
         pieces, speakers, confidences = _labelled_pieces(recording, settings["speech.overlap"])
-        if "embeddings" in recording:
-            products["voices"] = _voices(recording)
     else:
         by_channel = recording.get("channel_turns", np.zeros(0)).reshape(-1, 3).astype(np.int64)
         pieces, speakers, confidences = by_channel[:, :2], by_channel[:, 2], np.ones(len(by_channel))
@@ -52,14 +50,7 @@ def make_turns(recording: Products, settings: Settings, model: Model) -> Product
         own = speakers == speaker
         barriers = spans.no_spans() if settings["speech.overlap"] else spans.bridge(pieces[~own])
         rows.append(np.insert(join_turns(pieces[own], confidences[own], gap, shortest, barriers), 2, speaker, axis=1))
-    return products | {"turns": np.concatenate(rows).astype(np.float32)}
-
-
-def _voices(recording: Products) -> Array:
-    evidence, labels = recording["embeddings"].evidence(seconds_of(recording)), recording["labels"]
-    return unit_length(
-        evidence.speaker_vectors(*(sum_by_label(each, labels) for each in (evidence.counts, evidence.rho)))
-    ).astype(np.float32)
+    return {"turns": np.concatenate(rows).astype(np.float32)}
 
 
 def _labelled_pieces(recording: Products, with_overlap: bool) -> tuple[Spans, Array, Array]:

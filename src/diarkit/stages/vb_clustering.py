@@ -38,6 +38,7 @@ VB: dict[str, Any] = {
         "vb.stay": Number(0, 0.999),
         "vb.iterations": COUNT,
     },
+    "tuning": dict.fromkeys(["vb.fb", "vb.fa"], (0.025, 0.05, 0.1, 0.2, 0.35, 0.6, 1, 2, 3.5, 6, 10, 17, 30, 50)),
 }
 
 

@@ -18,7 +18,7 @@ from diarkit.stages.pipeline import TURNS, Task, plan
 from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
 
-COUNTED = ("speech", "overlap", "segments", "embeddings", "turns", "voices")
+COUNTED = ("speech", "overlap", "segments", "embeddings", "turns")
 FOR_RESULTS = ("audio", "num_speakers")  # Pages link to the audio, and a count that is not met gets a warning.
 
 log = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from diarkit.algorithms.plda import Plda
+from diarkit.algorithms.plda_em import SpeakerSums, diagonalised
 from diarkit.arrays import Array
-from diarkit.training.plda_em import SpeakerSums, diagonalised
 
 WITHIN_SHARE, BETWEEN_SHARE = 0.3, 0.7  # of the excess variance; the defaults of Kaldi's ivector-adapt-plda
 # The old model counts for this much of the new data.

@@ -1,5 +1,6 @@
-"""The parts of a system that can be adapted. Each is fitted to a bench, and gives None where it does not apply."""
+"""The parts of a system that can be fitted. Each takes a bench, and gives None where it does not apply."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,21 +9,24 @@ import numpy as np
 
 from diarkit.algorithms import spans
 from diarkit.algorithms.plda import Backend
+from diarkit.algorithms.plda_em import SpeakerSums
+from diarkit.algorithms.scorer import Scorer
 from diarkit.arrays import Array
 from diarkit.config.settings import Settings
 from diarkit.corpora.conversations import lone_speech
 from diarkit.fitting.bench import Bench, Case
-from diarkit.fitting.search import PAUSES, descend, fitted_scorer, sensitive_settings
+from diarkit.fitting.last_layer import UNITS, activity_from, refitted, uses_detector
+from diarkit.fitting.plda_adaptation import adapt_labelled, adapt_unlabelled, trust_in
+from diarkit.fitting.scorer_fitting import RIDGE, example_of, fit_scorer
+from diarkit.fitting.search import best_settings, grids_for
 from diarkit.models.ivector_part import IvectorPart
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
-from diarkit.models.scorers import Scorers
-from diarkit.stages import vb_clustering
+from diarkit.models.scorers import SETTING, Scorers, format_scorer
+from diarkit.stages import embedding_extraction, merging, vb_clustering
 from diarkit.stages.method import Products
+from diarkit.stages.turn_making import PAUSES
 from diarkit.stages.weights import seconds_of
-from diarkit.training.adaptation.last_layer import UNITS, activity_from, refitted
-from diarkit.training.adaptation.plda_adaptation import adapt_labelled, adapt_unlabelled, trust_in
-from diarkit.training.plda_em import SpeakerSums
 
 PURE = 0.9  # the share of a segment that one person must have alone, for it to be theirs
 SCORER_RIDGE = 10  # An hour of talk has few wrong merges to learn from.
@@ -43,16 +47,23 @@ def under(bench: Bench, model: Model) -> Bench:
     """The same recordings under a model that differs in adapted parts."""
 
     def redetected(case: Case) -> Case:
-        if UNITS not in case.known:
-            return case
-        return case.knowing({"activity": activity_from(case.known[UNITS], model[NetworkPart])})
+        units = case.known.get(UNITS)
+        return case.knowing({} if units is None else {"activity": activity_from(units, model[NetworkPart])})
 
-    return bench.having(map(redetected, bench.cases), model)
+    return bench if model is bench.model else replace(bench, model=model, cases=list(map(redetected, bench.cases)))
+
+
+def tuned_settings(bench: Bench, settings: Settings) -> System:
+    """All that a config can hold: the scorer's weights if they are a gain, and then what the methods offer."""
+    if fitted := _fitted_scorer(bench, settings, RIDGE):
+        with_weights = Settings({**settings, SETTING: format_scorer(*fitted)})
+        settings = min(settings, with_weights, key=lambda each: bench.mean_der(bench.scores(each)))
+    return System(bench.model, best_settings(bench, settings, grids_for(bench, settings)))
 
 
 def detector(bench: Bench, settings: Settings) -> System | None:
     """The network's last layer. Detection by energy has thresholds in its place."""
-    if settings["speech.method"] == "network":
+    if uses_detector(settings):
         return System(bench.model.replaced(refitted(bench.model[NetworkPart], bench.cases, settings)), settings)
     return _with_best_settings(bench, settings, "speech.")
 
@@ -74,7 +85,7 @@ def plda(bench: Bench, settings: Settings) -> System | None:
 
 def scorer(bench: Bench, settings: Settings) -> System | None:
     """Stage 7's decision. The paper's method has thresholds in place of the scorer's weights."""
-    if fitted := fitted_scorer(bench, settings, ridge=SCORER_RIDGE):
+    if fitted := _fitted_scorer(bench, settings, SCORER_RIDGE):
         return System(bench.model.replaced(bench.model[Scorers].including(*fitted)), settings)
     return _with_best_settings(bench, settings, "plda.")
 
@@ -84,7 +95,7 @@ def turns(bench: Bench, settings: Settings) -> System | None:
     if bench.has_given_speech:
         return None
     grids = {"turns.margin": MARGINS, "turns.pause": (0, *PAUSES)}
-    best, talk = descend(bench, settings, grids.items()), sum(score.speaker_time for score in bench.scores(settings))
+    best, talk = best_settings(bench, settings, grids), sum(score.speaker_time for score in bench.scores(settings))
     trust = talk / (talk + PRIOR_TALK)  # The best values for a few minutes of talk overshoot.
     moved = {name: round(settings[name] + trust * (best[name] - settings[name]), 2) for name in grids}
     return System(bench.model, Settings({**settings, **moved}))
@@ -107,14 +118,29 @@ def unlabelled_plda(bench: Bench, settings: Settings) -> System | None:
 
 
 def embedding_part(model: Model, settings: Settings) -> NetworkPart | IvectorPart | None:
-    if settings["embeddings.method"] == "off":
+    method = embedding_extraction.STAGE.chosen(settings)
+    parts = (model[part] for part in (method.models if method else ()))
+    return next((part for part in parts if isinstance(part, NetworkPart | IvectorPart)), None)
+
+
+def _fitted_scorer(bench: Bench, settings: Settings, ridge: float) -> tuple[str, Scorer] | None:
+    """The embedding's identity and its weights. None if there is no scorer, or no clusters for it to compare."""
+    method, sources, identity = merging.STAGE.chosen(settings), defaultdict(list), None
+    if not (method and method.describer):
         return None
-    return model[IvectorPart] if settings["embeddings.method"] == "ivector" else model[NetworkPart]
+    for case, products in zip(bench.cases, bench.products(settings, merging.STAGE), strict=True):
+        if "labels" in products and case.turns:
+            identity = method.describer.identity(products, bench.model)
+            description = method.describer.describe(products, settings, bench.model)
+            sources[case.corpus].append(example_of(products, description, case.turns))
+    if identity is None:
+        return None
+    return identity, fit_scorer(sources, bench.model[Scorers].for_model(identity, settings[SETTING]), ridge)
 
 
 def _with_best_settings(bench: Bench, settings: Settings, section: str) -> System | None:
-    grids = [grid for grid in sensitive_settings(settings, bench.has_given_speech) if grid[0].startswith(section)]
-    return System(bench.model, descend(bench, settings, grids)) if grids else None
+    grids = {name: grid for name, grid in grids_for(bench, settings).items() if name.startswith(section)}
+    return System(bench.model, best_settings(bench, settings, grids)) if grids else None
 
 
 def _embedded(bench: Bench, settings: Settings) -> list[tuple[Case, Products]]:

@@ -44,9 +44,13 @@ def network_with_units(recording: Products, settings: Settings, model: Model) ->
     return {"front_end": FrontEnd(shape.features.sample_rate, partial(network.Listener, layers, shape), products)}
 
 
+def uses_detector(settings: Settings) -> bool:
+    return any("activity" in task.method.reads for task in plan(settings))
+
+
 def stage_1_with_units(settings: Settings) -> Task:
     usual = plan(settings)[0]
-    if settings["speech.method"] != "network":
+    if not uses_detector(settings):
         return usual
     wanted = {*usual.method.writes, UNITS} - {"activity", "moments"}
     return usual._replace(method=method_for(wanted, settings))

@@ -14,21 +14,21 @@ from conftest import DEMO, command, der, recipe, refusal
 import diarkit
 from diarkit import Turn
 from diarkit.algorithms.plda import Plda
+from diarkit.algorithms.plda_em import SpeakerSums
 from diarkit.commands.main import main
 from diarkit.corpora.corpus import Corpus, Labels, read_labelled
 from diarkit.fitting.bench import Bench
+from diarkit.fitting.cross_validation import adapt, helps
+from diarkit.fitting.last_layer import stage_1_with_units
+from diarkit.fitting.model_folder import save_adapted
+from diarkit.fitting.parts import PARTS, System, under
+from diarkit.fitting.plda_adaptation import adapt_labelled
 from diarkit.formats.rttm import format_rttm
 from diarkit.models.model import Model
 from diarkit.models.network_part import NetworkPart
 from diarkit.models.scorers import Scorers
 from diarkit.scoring import Score
 from diarkit.stages.presets import DEFAULTS, load_settings
-from diarkit.training.adaptation.cross_validation import adapt, helps
-from diarkit.training.adaptation.last_layer import stage_1_with_units
-from diarkit.training.adaptation.model_folder import save_adapted
-from diarkit.training.adaptation.parts import PARTS, System, under
-from diarkit.training.adaptation.plda_adaptation import adapt_labelled
-from diarkit.training.plda_em import SpeakerSums
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -55,7 +55,7 @@ def loose(tmp_path_factory, demo, truth):
 
 
 def bench_of(folder, settings):
-    bench = Bench([read_labelled(folder)], Model(None, settings))
+    bench = Bench.of([read_labelled(folder)], Model(None, settings))
     assert not bench.drop_unreadable(settings, stage_1_with_units(settings))
     return bench
 
@@ -108,13 +108,13 @@ def test_a_harmful_part_is_left_out_and_no_fold_hears_its_own_recordings(loose):
 
 
 def test_a_gain_in_one_recording_is_not_enough():
-    bench = Bench([(Corpus(dict.fromkeys("abc", DEMO)), Labels({name: [] for name in "abc"}))], None)
+    bench = Bench.of([(Corpus(dict.fromkeys("abc", DEMO)), Labels({name: [] for name in "abc"}))], None)
     before, lucky, steady = ([Score(100, each) for each in misses] for misses in ([30, 9, 9], [0, 9, 9], [29, 8, 9]))
     assert helps(bench, before, steady) and not helps(bench, before, lucky)
 
 
 def test_a_gain_at_another_corpus_cost_is_not_enough():
-    bench = Bench(2 * [(Corpus(dict.fromkeys("ab", DEMO)), Labels({"a": [], "b": []}))], None)
+    bench = Bench.of(2 * [(Corpus(dict.fromkeys("ab", DEMO)), Labels({"a": [], "b": []}))], None)
     before, unfair, fair = ([Score(100, each) for each in misses] for misses in ([9] * 4, [1, 1, 10, 10], [1, 1, 9, 9]))
     assert helps(bench, before, fair) and not helps(bench, before, unfair)
 

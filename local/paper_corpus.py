@@ -1,0 +1,24 @@
+"""What the paper's scripts share: a labelled corpus that is segmented once, so that all systems cluster the same."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from diarkit.config.settings import Settings
+from diarkit.corpora.corpus import read_labelled
+from diarkit.fitting.bench import Bench
+from diarkit.models.model import Model
+from diarkit.stages import vb_clustering
+
+KEPT = 200  # A search comes back to its clusters, and they are small.
+
+
+def segmented(path: Path, settings: Settings, model: Model) -> Bench:
+    """Speech regions come from the reference. `settings` choose the features, the segments and the embeddings."""
+    bench = Bench.of([read_labelled(path)], model)
+    for case in bench.cases:
+        case.known = {"audio": case.known["audio"], "oracle_speech": [turn[:2] for turn in case.turns]}
+    cases = [
+        replace(case, known={name: products[name] for name in products.keys() - {"labels"}})
+        for case, products in zip(bench.cases, bench.products(settings, until=vb_clustering.STAGE), strict=True)
+    ]
+    return replace(bench, cases=cases, kept=KEPT)
