@@ -4,7 +4,7 @@
 Tabs, commas or semicolons separate the columns. Its header names them: `client_id` or
 `speaker`; `path` or `file`; and, where a clip is only part of its file, `start` and `end`
 (or `duration`) in seconds. Names such as `begin`, `stop`, `Start Time (s)` and `end_ms` are
-understood, and so are decimal commas. Any other column of numbers gets a message.
+understood, and so are decimal commas. Without a start, clips are whole files.
 
 example:
   local/prepare_clips.py cv/en/validated.tsv data/train --audio cv/en/clips

@@ -47,7 +47,7 @@ def test_a_folder_gets_a_transcript_for_each_recording_that_can_be_read(word_a_t
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ([DEMO, "-o", "a.pdf"], "a.pdf: its suffix must name a format"),
+        ([DEMO, "-o", "a.pdf"], "a.pdf: its suffix names no format"),
         ([DEMO, DEMO.with_suffix(".rttm"), "-o", "a.txt"], "holds one recording"),
         (["-", "-o", "a.txt"], "must be a file"),
         ([DEMO, "-o", "a.txt", "--language", "english"], "knows only en"),

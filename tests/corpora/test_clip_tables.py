@@ -26,7 +26,7 @@ def test_clip_tables_as_spreadsheets_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("speaker,file\nann,a.wav\nbo,a.wav\n", "listed for two speakers"),
+        ("speaker,file\nann,a.wav\nbo,a.wav\n", "listed twice"),
         ("speaker,file,start,bis\nann,a.wav,1,2\n", "needs an `end`"),
         ('speaker,file,notes\nann,a.wav,"loud\nbo,a.wav,\n', "quotation mark"),
         ("speaker,file\nann,b.wav\n", "table:2: b.wav does not exist"),
@@ -51,13 +51,10 @@ def clip_spans(folder, header, *rows, delimiter=",", encoding="utf-8"):
         ("begin|end", "1.5|4", {}),
         ("Begin Time (s)|stopTime", "1.5|4", {}),
         ("starttime|ENDTIME", "1.5|4", {}),
-        ("onset|offset", "1.5|4", {}),
-        ("offset|duration", "1.5|2.5", {}),
         ("start_ms|duration[ms]", "1500|2500", {}),
         ("start|end", '"1,5"|4', {}),
         ("start|end", "1,5|4", {"delimiter": ";"}),
         ("start|end", "1,500|4,000", {"delimiter": ";"}),
-        ("start|end", "1,500|4,0", {"delimiter": "\t"}),
         ("start|end", "1.5|4", {"encoding": "utf-16"}),
     ],
 )
@@ -69,10 +66,11 @@ def test_clip_times_however_they_are_headed_and_spelt(tmp_path, caplog, header, 
 @pytest.mark.parametrize(
     ("header", "row", "delimiter", "cause"),
     [
-        ("anfang|end", "1|4", ",", "`anfang` may hold times"),
-        ("von|bis", "0:01|0:04", ",", "`von`, `bis` may hold times"),
-        ("start_sample|end_sample", "8000|16000", ",", "may hold times"),
-        ("start_iso|end", "PT1S|4", ",", "`start_iso` may hold times"),
+        ("anfang|end", "1|4", ",", "needs a `start`"),
+        ("offset|duration", "1.5|2.5", ",", "`offset` is not read"),
+        ("onset|offset", "1.5|4", ",", "needs an `end`"),
+        ("start_sample|end_sample", "8000|16000", ",", "`start_sample` is not read"),
+        ("start_iso|end", "PT1S|4", ",", "`start_iso` is not read"),
         ("start|end", "|4", ",", "an end but no start"),
         ("start|begin|end", "1|2|4", ",", "mean the same"),
         ("start|end", "1,5|3,5", ",", "more cells than the header"),
@@ -86,7 +84,8 @@ def test_unclear_clip_times_are_refused(tmp_path, header, row, delimiter, cause)
         clip_spans(tmp_path, header, row, delimiter=delimiter)
 
 
-@pytest.mark.parametrize("name", ["duration", "position"])
-def test_unused_numbers_in_a_clip_table_are_mentioned(tmp_path, caplog, name):
-    assert clip_spans(tmp_path, f"{name}|up_votes|down_votes", "2.5|0|2") == [(0, None)]
-    assert f"`{name}`" in caplog.text and "votes" not in caplog.text
+def test_a_table_without_times_says_what_is_not_read_and_lists_a_file_once(tmp_path, caplog):
+    assert clip_spans(tmp_path, "duration|position", "2.5|0") == [(0, None)]
+    assert "whole files, whatever duration, position" in caplog.text
+    with pytest.raises(DiarkitError, match=r"table:3: a\.wav is listed twice"):
+        clip_spans(tmp_path, "von|bis", "eins|zwei", "drei|vier")

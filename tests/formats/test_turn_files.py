@@ -82,7 +82,7 @@ def test_a_folder_without_rttm_is_read_wholly_or_refused(tmp_path, caplog, name,
     with pytest.raises(DiarkitError, match=name):
         diarkit.score(RESULT, tmp_path)
     RESULT.write(tmp_path / "call.rttm")
-    assert diarkit.score(RESULT, tmp_path).der == 0 and not caplog.text
+    assert diarkit.score(RESULT, tmp_path).der == 0 and ("left out" in caplog.text) == ("/" in name)
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)

@@ -137,15 +137,34 @@ def test_a_data_directory_brings_its_uem_and_its_list_of_recordings(score):
     assert json.loads(score("--uem", "other.uem", "--json"))["speaker_time"] == 10
 
 
+def test_a_folder_of_references_brings_its_uem_files(score):
+    Path("labels").mkdir()
+    for name in ("call00", "call01"):
+        Path(f"labels/{name}.rttm").write_text(format_rttm(name, [diarkit.Turn(0, 100, "ann")]))
+        Path(f"labels/{name}.uem").write_text(f"{name} 1 60 100\n")
+    assert diarkit.score("labels", "new", collar=0).speaker_time == 80
+
+
+@pytest.mark.parametrize("delimiter", ["\t", ",", "  "])
+def test_groups_come_from_a_column_of_a_wider_table(score, delimiter):
+    rows = [("uri", "in_core", "Domain", "source"), *((name, "True", f"d{n % 2}", "x") for n, name in enumerate(NAMES))]
+    Path("wide").write_text("".join(f"{delimiter.join(row)}\n" for row in rows))
+    expected = evaluate(groups={row[0]: row[2] for row in rows})
+    assert evaluate(groups="wide", group_column=3).members == expected.members
+    assert score("--groups", "wide", "--group-column", "domain") == expected.format()
+    for absent in ("d0", 5, 0):
+        with pytest.raises(DiarkitError, match="wide: has no column"):
+            evaluate(groups="wide", group_column=absent)
+
+
 def test_a_data_directory_with_rttm_files_is_read_for_those_as_in_the_release(score, caplog):
     expected = diarkit.score("ref", "new")
     for folder, name in (("ref", "ref.rttm"), ("new", "result.rttm")):
         Path(folder, "rttm").rename(Path(folder, name))
         Path(folder, "wav.scp").write_text("call00 a.wav\n")
-    Path("ref/uem").write_text("call00 1 60 100\n")
     Path("new/rttm").write_bytes(Path("ref/ref.rttm").read_bytes())
     assert diarkit.score("ref", "new") == expected
-    assert "uem: is not used" in caplog.text and "rttm: is not read" in caplog.text
+    assert "rttm: is not read" in caplog.text
 
 
 @pytest.mark.parametrize(("name", "form"), [("t.md", "markdown"), ("t.TEX", "latex"), ("t.csv", "csv")])

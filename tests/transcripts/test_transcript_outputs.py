@@ -27,7 +27,7 @@ def written(tmp_path):
     def write(suffix):
         transcript, path = Transcript.of_segments(SEGMENTS), tmp_path / f"talk.{suffix}"
         label(transcript, TURNS)
-        write_transcript(transcript, diarkit.Result("talk", 9, TURNS), path)
+        write_transcript(transcript, diarkit.Result("talk", 9, TURNS), path, path.suffix[1:])
         return path
 
     return write
@@ -73,7 +73,7 @@ def test_the_suffix_picks_the_format(in_scratch):
     command(*arguments, "out.html")
     assert Path("out.TXT").read_text() == "[00:00:01] Ann: Hello.\n"
     assert "talk.opus" in Path("out.html").read_text()
-    assert "out.pdf: its suffix must name a format" in refusal(*arguments, "out.pdf")
+    assert "out.pdf: its suffix names no format" in refusal(*arguments, "out.pdf")
 
 
 def test_a_transcript_in_a_subfolder_takes_the_turns_in_that_subfolder(in_scratch):

@@ -13,7 +13,7 @@ from diarkit.files.user_files import save_text
 from diarkit.transcripts.documents import write_docx
 from diarkit.transcripts.labelling import label, require_same_clock
 from diarkit.transcripts.transcript import Transcript
-from diarkit.transcripts.transcript_files import format_transcript, read_transcript, transcript_format_of
+from diarkit.transcripts.transcript_files import format_transcript, read_transcript
 from diarkit.turn import Turn
 
 
@@ -42,9 +42,9 @@ def read_with_speakers(path: Path, turns: Sequence[Turn], turns_name: str) -> Tr
     return transcript
 
 
-def write_transcript(transcript: Transcript, result: Annotation, path: Path, format: str | None = None) -> None:
-    """Write a labelled transcript in the format that the suffix names. The page also shows the result's turns."""
-    match format or transcript_format_of(path):
+def write_transcript(transcript: Transcript, result: Annotation, path: Path, format: str | None) -> None:
+    """With no format, the transcript keeps its own. The page also shows the result's turns."""
+    match format:
         case "docx":
             write_docx(transcript, result.recording, path)
         case "html":

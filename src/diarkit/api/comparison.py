@@ -54,6 +54,7 @@ def evaluate(
     *,
     versus: Side | None = None,
     groups: ByRecording | None = None,
+    group_column: str | int | None = None,
     resample: ByRecording = "recordings",
     uem: FilePath | None = None,
     collar: float | None = None,
@@ -62,13 +63,16 @@ def evaluate(
 ) -> Report:
     """All that `diarkit score` reports: each recording's figures, intervals, groups, and a paired comparison.
 
-    `groups` is a file or a dictionary that gives each recording's group. `resample` is what the bootstrap draws:
-    "recordings", the reference's "speakers", or the sessions that such a file or dictionary puts the recordings in.
+    `groups` is a file or a dictionary that gives each recording's group; in a wider table, `group_column` is the
+    heading or the number of the column to use. `resample` is what the bootstrap draws: "recordings", the reference's
+    "speakers", or the sessions that such a file or dictionary puts the recordings in.
     """
     require_type("a path", str | os.PathLike | None, uem=uem)
     require_type("a number", Real | None, collar=collar)
     require_type("a path or a dictionary", str | os.PathLike | Mapping | None, groups=groups)
     require_type("a path or a dictionary", str | os.PathLike | Mapping, resample=resample)
+    if group_column is not None and not isinstance(groups, str | os.PathLike):
+        raise DiarkitError("a column of groups needs a table's file to be chosen from")
     protocol, nested = Protocol(Protocol().collar if collar is None else collar, skip_overlap), set[str]()
     systems = [_hypotheses(hypothesis, "hypothesis", nested)]
     systems += [] if versus is None else [_hypotheses(versus, "versus", nested)]
@@ -83,7 +87,7 @@ def evaluate(
         scores = score_corpus(*given)
         return Report(scores, sum(scores.values(), Score()), protocol, regions is not None)
 
-    members, (drawn, units) = _members(groups, labels.turns), _units(resample, labels.turns)
+    members, (drawn, units) = _members(groups, group_column, labels.turns), _units(resample, labels.turns)
     report, *other = map(judged, systems, ("hypothesis", "second hypothesis"))
     return replace(report, versus=next(iter(other), None), members=members, units=units, drawn=drawn)
 
@@ -132,11 +136,11 @@ def _name_bare_turns(sides: list[Turns]) -> None:
             side[min(named, default=NO_ID)] = side.pop(NO_ID)
 
 
-def _members(groups: ByRecording | None, references: Turns) -> dict[str, list[str]]:
+def _members(groups: ByRecording | None, column: str | int | None, references: Turns) -> dict[str, list[str]]:
     """Each group's recordings, in the order in which the table names the groups."""
     if groups is None:
         return {}
-    table = _by_recording(groups, references, f"in no group, so counted under {NO_GROUP}")
+    table = _by_recording(groups, references, f"in no group, so counted under {NO_GROUP}", column)
     members: dict[str, list[str]] = {group: [] for group in table.values()}
     for recording in sorted(references):
         members.setdefault(table.get(recording, NO_GROUP), []).append(recording)
@@ -158,10 +162,12 @@ def _units(resample: ByRecording, references: Turns) -> tuple[str, dict[str, set
     return drawn, units
 
 
-def _by_recording(given: ByRecording, references: Turns, if_missing: str) -> dict[str, str]:
+def _by_recording(
+    given: ByRecording, references: Turns, if_missing: str, column: str | int | None = None
+) -> dict[str, str]:
     if isinstance(given, Mapping):
         table = {str(key): str(name) for key, name in given.items() if str(key) in references and str(name)}
     else:
-        table = read_recording_table(Path(given), references)
+        table = read_recording_table(Path(given), references, column)
     warn_of(if_missing, references.keys() - table.keys())
     return table

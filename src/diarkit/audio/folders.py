@@ -7,6 +7,7 @@ from pathlib import Path
 
 from diarkit.audio.sources import Pipe, Source, to_id
 from diarkit.errors import DiarkitError
+from diarkit.files.foreign import refuse_manifest
 
 # A file with one of these is meant to be audio, so it is an error if it cannot be read.
 AUDIO_SUFFIXES = frozenset(
@@ -74,6 +75,8 @@ def name_sources(paths: Iterable[Path], output: Path | None = None, quiet: bool 
         if str(path) == "-":
             sources["stdin"] = Pipe()
             continue
+        if path.is_file():
+            refuse_manifest(path)
         folder, files = (path, _audio_under(path, output, quiet)) if path.is_dir() else (path.parent, [path])
         for file in files:
             claims.setdefault(id_within(folder, file), {})[Path(os.path.abspath(file))] = file  # noqa: PTH100
@@ -91,6 +94,7 @@ def _audio_under(folder: Path, output: Path | None, quiet: bool) -> list[Path]:
     if output and not quiet and _hides_audio(folder, output):
         log.warning("%s: is where the results go, so the audio in it is left out", output)
     if not audio:
+        refuse_manifest(folder)
         raise DiarkitError(f"{folder}: holds no audio files")
     labels = sum(file.suffix.lower() in LABEL_SUFFIXES for file in files)
     if (others := len(files) - len(audio) - labels) and not quiet:

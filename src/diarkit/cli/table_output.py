@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from diarkit.export.reports import SUFFIXES, format_named_by
+from diarkit.export.reports import SUFFIXES, report_format_of
 from diarkit.files.user_files import save_text
 
 
@@ -22,6 +22,6 @@ def add_output_options(parser: argparse.ArgumentParser, formats: Collection[str]
 def deliver(arguments: argparse.Namespace, formats: Collection[str], text_in: Callable[[str], str]) -> None:
     """`text_in` does the work, so that a wrong suffix is refused first."""
     if arguments.output:
-        save_text(arguments.output, text_in(arguments.format or format_named_by(arguments.output, formats)))
+        save_text(arguments.output, text_in(arguments.format or report_format_of(arguments.output, formats)))
     else:
         print(text_in(arguments.format or "text"), end="")

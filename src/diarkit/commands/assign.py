@@ -8,7 +8,7 @@ examples:
 
 import argparse
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,9 +18,13 @@ from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
 from diarkit.corpora.corpus import read_turns_for, recording_in_tree
 from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
+from diarkit.export.destinations import Destination, destination_of
+from diarkit.files.names import format_named_by
 from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
-from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS, transcript_format_of
+from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS
+
+Files = Sequence[tuple[str | None, Path]]  # each with its format, or None for the transcript's own
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,17 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="a file or folder of turns; if it has several recordings, the one with the transcript's name is used",
     )
-    parser.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        metavar="FILE_OR_DIR",
-        help="a file's suffix picks its format (default: standard output)",
-    )
+    parser.add_argument("-o", "--output", metavar="FILE_OR_DIR", help="a FILE whose suffix names a format, or a folder")
     parser.add_argument(
         "--format",
         choices=FORMATS,
-        help="the format to write to a folder or to standard output (default: the input's own)",
+        help="the format to write beside FILE, in DIR or to standard output (default: the input's own)",
     )
     parser.add_argument(
         "--audio",
@@ -51,52 +49,60 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source, turns, output, format = arguments.transcript, arguments.rttm, arguments.output, arguments.format
+    source, turns, format = arguments.transcript, arguments.rttm, arguments.format
+    target = destination_of(arguments.output, FORMATS) if arguments.output else None
     if arguments.audio and not arguments.audio.is_file():
         raise DiarkitError(f"{arguments.audio}: no such audio file")
     if source.is_dir():
-        if not output or output.is_file() or arguments.audio:
+        if not target or target.named or arguments.audio:
             raise DiarkitError(f"{source}: is a folder, so give -o a folder too, and no --audio")
-        _assign_folder(source, turns, output, format)
-    elif output:
-        if output.is_dir():
-            output /= _renamed(source, format).name
-        _require_no_input(output, source, *turn_files_in(turns, nested_results(turns)))
-        result = annotation_of(source.stem, read_turns_for(source, turns))
-        _assign_file(source, replace(result, audio=arguments.audio), turns, output, format)
+        _assign_folder(source, turns, target, format)
+    elif target:
+        files = _files_for([source], source.parent, target, format, turn_files_in(turns, nested_results(turns)))
+        result = annotation_of(source.stem, read_turns_for(source, turns), audio=arguments.audio)
+        _assign_file(source, result, turns, files[source])
     elif format and format not in TEXT_WRITERS:
         raise DiarkitError(f"--format {format}: needs a file to write, such as -o {source.stem}.{format}")
     else:
         sys.stdout.write(assign(source, turns, format))
 
 
-def _assign_folder(folder: Path, turns: Path, output: Path, format: str | None) -> None:
+def _assign_folder(folder: Path, turns: Path, target: Destination, format: str | None) -> None:
     nested = nested_results(turns)
     turn_files = {file.resolve() for file in turn_files_in(turns, nested)}
-    sources = [
-        file
-        for file in walk(folder, output)
-        if file.suffix.lower() in INPUT_SUFFIXES and file.resolve() not in turn_files
-    ]
-    if not sources:
+    transcripts = (file for file in walk(folder, target.path) if file.suffix.lower() in INPUT_SUFFIXES)
+    if not (sources := [file for file in transcripts if file.resolve() not in turn_files]):
         raise DiarkitError(f"{folder}: holds no transcripts ({', '.join(INPUT_SUFFIXES)})")
-    inputs = turn_files | {file.resolve() for file in sources}
-    targets: dict[Path, Path] = {}
-    for source in sources:
-        target = output / _renamed(source, format).relative_to(folder)
-        if target.resolve() in inputs:
-            raise DiarkitError(f"{target}: is an input; write to another folder")
-        if (other := targets.setdefault(target, source)) != source:
-            raise DiarkitError(f"{source}: would be written to {target}, as would {other}; keep one of them")
-
-    results = {result.recording: result for result in read_annotations(turns, nested)}
-    failures = []
-    for target, source in targets.items():
+    results, failures = {result.recording: result for result in read_annotations(turns, nested)}, []
+    for source, files in _files_for(sources, folder, target, format, turn_files).items():
         try:
-            _assign_file(source, _result_for(source, folder, results, turns), turns, target, format)
+            _assign_file(source, _result_for(source, folder, results, turns), turns, files)
         except (DiarkitError, OSError) as error:
             failures.append(describe(error))
     raise_failures(failures)
+
+
+def _files_for(
+    sources: Sequence[Path], folder: Path, target: Destination, format: str | None, turn_files: Iterable[Path]
+) -> dict[Path, Files]:
+    """Each transcript's outputs, none of which may be an input or another's output."""
+    inputs = {_identity(file) for file in (*sources, *turn_files)}
+    outputs, owners = dict[Path, Files](), dict[Path, Path]()
+    for source in sources:
+        name = source.relative_to(folder)
+        own = target.files(name.with_suffix("").as_posix(), [format] if format else [])
+        outputs[source] = [*own.items()] or [(format_named_by(name, FORMATS), target.path / name)]
+        for _, file in outputs[source]:
+            if file.exists() and _identity(file) in inputs:
+                raise DiarkitError(f"{file}: is an input; write somewhere else")
+            if (other := owners.setdefault(file, source)) != source:
+                raise DiarkitError(f"{source}: would be written to {file}, as would {other}; keep one of them")
+    return outputs
+
+
+def _identity(file: Path) -> object:
+    """The same under any name of one file, even on a disk that ignores case."""
+    return ((status := file.stat()).st_dev, status.st_ino) if file.exists() else file
 
 
 def _result_for(source: Path, folder: Path, results: Mapping[str, Annotation], turns: Path) -> Annotation:
@@ -106,19 +112,14 @@ def _result_for(source: Path, folder: Path, results: Mapping[str, Annotation], t
     raise DiarkitError(f"{source}: {turns} has no turns for '{id_within(folder, source)}'")
 
 
-def _assign_file(source: Path, result: Annotation, turns: Path, output: Path, format: str | None) -> None:
+def _assign_file(source: Path, result: Annotation, turns: Path, files: Files) -> None:
     transcript = read_with_speakers(source, result.turns, str(turns))
-    suffix = output.suffix.lower()
-    if suffix[1:] in FORMATS and format not in (None, suffix[1:]):
-        raise DiarkitError(f"{output}: its suffix is not that of --format {format}")
-    if not format and transcript.original and suffix[1:] not in FORMATS and suffix in ("", source.suffix.lower()):
-        format = transcript.original.format
-    format = format or transcript_format_of(output)
-    if format == "html":
-        audio = result.audio or _audio_beside(source)
-        duration = max([result.duration, _seconds_of(audio), *(segment.end for segment in transcript.segments)])
-        result = replace(result, duration=duration, audio=audio)
-    write_transcript(transcript, result, output, format)
+    for format, file in files:
+        if format == "html":
+            audio = result.audio or _audio_beside(source)
+            duration = max([result.duration, _seconds_of(audio), *(segment.end for segment in transcript.segments)])
+            result = replace(result, duration=duration, audio=audio)
+        write_transcript(transcript, result, file, format)
 
 
 def _audio_beside(transcript: Path) -> Path | None:
@@ -134,12 +135,3 @@ def _seconds_of(audio: Path | None) -> float:
         with suppress(AudioError), open_audio(audio) as opened:
             return round(opened.stated_seconds or count_seconds(audio), 3)
     return 0
-
-
-def _renamed(source: Path, format: str | None) -> Path:
-    return source.with_suffix(f".{format}") if format else source
-
-
-def _require_no_input(output: Path, *inputs: Path) -> None:
-    if output.exists() and any(output.samefile(each) for each in inputs):
-        raise DiarkitError(f"{output}: is an input; write to another file")

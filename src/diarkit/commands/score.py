@@ -2,7 +2,7 @@
 with 95 % intervals.
 
 examples:
-  diarkit score --ref labels/ --hyp out/ --uem labels/
+  diarkit score --ref labels/ --hyp out/
   diarkit score --ref data/calls --hyp new/ --versus old/
   diarkit score --ref data/calls --hyp out/ --groups domains.csv -o table.tex
 """
@@ -25,10 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--versus", type=Path, metavar="HYP2", help="a second system's turns, for a paired comparison")
     parser.add_argument("--groups", type=Path, metavar="TABLE", help="a recording and its group on each line")
+    parser.add_argument("--group-column", metavar="C", help="in a wider table, the groups' heading or number from 1")
     parser.add_argument(
         "--uem",
         type=Path,
-        help="the regions to score: a UEM file or a folder of them (default: a data directory's, or all)",
+        help="the regions to score: a UEM file or a folder of them (default: those in --ref's folder, or all)",
     )
     parser.add_argument(
         "--collar",
@@ -54,6 +55,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    names = ("versus", "groups", "resample", "uem", "collar", "skip_overlap", "across_recordings")
+    names = ("versus", "groups", "group_column", "resample", "uem", "collar", "skip_overlap", "across_recordings")
     options = {name: vars(arguments)[name] for name in names}
     deliver(arguments, SUFFIXES, lambda form: evaluate(arguments.ref, arguments.hyp, **options).format(form))

@@ -8,7 +8,6 @@ examples:
 
 import argparse
 import logging
-from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -25,13 +24,14 @@ from diarkit.cli.resuming import recording_keys
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
+from diarkit.export.destinations import destination_of
 from diarkit.files.user_files import require_savable
 from diarkit.models.whisper import SAMPLE_RATE, Whisper
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming, Outcomes
 from diarkit.transcripts.labelling import label
 from diarkit.transcripts.transcript import Transcript
-from diarkit.transcripts.transcript_files import FORMATS, transcript_format_of
+from diarkit.transcripts.transcript_files import FORMATS
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--whisper", default="turbo", metavar="NAME_OR_FOLDER", help="faster-whisper's model (default: %(default)s)"
     )
     parser.add_argument("--language", type=str.lower, metavar="CODE", help="such as en or de (default: detect it)")
-    parser.add_argument("--speech", type=Path, metavar="RTTM", help="look for speakers only in these regions")
+    parser.add_argument("--speech", type=Path, metavar="DIR_OR_FILE", help="look for speakers only in these regions")
     add_naming_options(parser)
     add_system_options(parser)
 
@@ -67,8 +67,11 @@ def run(arguments: argparse.Namespace) -> None:
         path.stat()  # A slip of the keyboard should not wait for a download.
     if arguments.speech:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
-    files = _output_files(arguments.output, formats_from(arguments), list(corpus.sources))
-    for file in chain.from_iterable(files.values()):
+    target = destination_of(arguments.output, FORMATS)
+    formats = formats_from(arguments) or [target.named or "docx"]
+    if target.named and len(corpus.sources) > 1:
+        raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")
+    for file in (file for recording in corpus.sources for file in target.files(recording, formats).values()):
         require_savable(file)
     outcomes = _diarize(corpus, settings, arguments)
     whisper = Whisper(arguments.whisper, arguments.language, available_cores())
@@ -79,23 +82,10 @@ def run(arguments: argparse.Namespace) -> None:
             failures.append(str(result))
             continue
         transcript = _transcribe(whisper, corpus.sources[result.recording], result, settings)
-        for file in files[result.recording]:
-            write_transcript(transcript, result, file)
+        for form, file in target.files(result.recording, formats).items():
+            write_transcript(transcript, result, file, form)
             log.info("wrote %s", file)
     raise_failures(failures)
-
-
-def _output_files(output: str, formats: list[str], recordings: list[str]) -> dict[str, list[Path]]:
-    """`output` is text, since a closing slash says that it is a folder."""
-    path = Path(output)
-    if path.is_dir() or output.endswith(("/", "\\")) or not path.suffix:
-        if path.exists() and not path.is_dir():
-            raise DiarkitError(f"{path}: is no folder, and its suffix names no format")
-        return {name: [path / f"{name}.{form}" for form in formats or ["docx"]] for name in recordings}
-    named = transcript_format_of(path)
-    if len(recordings) > 1:
-        raise DiarkitError(f"{path}: holds one recording; give -o DIR to get a file for each")
-    return {recordings[0]: [path, *(path.with_suffix(f".{form}") for form in formats if form != named)]}
 
 
 def _diarize(corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> Outcomes:

@@ -1,8 +1,8 @@
 """Tables of clips, as Common Voice and spreadsheets write them."""
 
 import csv
+import logging
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from diarkit.corpora.clip_times import ClipTimes, Row
@@ -13,30 +13,32 @@ from diarkit.files.text import read_text
 SYNONYMS = {"client_id": "speaker", "path": "file"}
 MOST_TITLE_LINES = 20
 
+log = logging.getLogger(__name__)
+
 
 def read_clip_table(path: Path, audio: Path) -> Iterator[SpeakerClip]:
     lines = read_text(path).split("\n")
     top, delimiter = _find_header(path, lines)
-    header = next(_rows(path, lines, top, delimiter))
-    names = _names(header.cells)
+    rows = _rows(path, lines, top, delimiter)
+    names = _names((header := next(rows)).cells)
     for name in ("speaker", "file"):
         if names.count(name) != 1:
             raise DiarkitError(f"{header.place}: exactly one column must give the {name}")
-    speaker, file = names.index("speaker"), names.index("file")
-
-    def body() -> Iterator[Row]:
-        for place, cells in islice(_rows(path, lines, top, delimiter), 1, None):
-            if cells != header.cells:  # Joined tables repeat it.
-                yield Row(place, cells + [""] * (len(names) - len(cells)))
-
-    times = ClipTimes(header, body(), speaker, file, delimiter)
-    for row in body():
-        if not row.cells[speaker] or not row.cells[file]:
-            raise DiarkitError(f"{row.place}: the speaker or the file is missing")
-        clip = audio / row.cells[file]
-        if not clip.exists():
-            raise DiarkitError(f"{row.place}: {clip} does not exist")
-        yield SpeakerClip(row.cells[speaker], clip, *times.span(row))
+    speaker, file, times = names.index("speaker"), names.index("file"), ClipTimes(header, delimiter)
+    if not times.columns and (unread := [name for name in names if name not in ("speaker", "file", "")]):
+        log.warning("%s: has no `start`, so clips are whole files, whatever %s may hold", path, ", ".join(unread))
+    seen: dict[str, list[str]] = {}
+    for place, cells in rows:
+        if cells == header.cells:  # Joined tables repeat it.
+            continue
+        cells += [""] * (len(names) - len(cells))
+        if not cells[speaker] or not cells[file]:
+            raise DiarkitError(f"{place}: the speaker or the file is missing")
+        if not (clip := audio / cells[file]).exists():
+            raise DiarkitError(f"{place}: {clip} does not exist")
+        if not times.columns and seen.setdefault(cells[file], cells) != cells:
+            raise DiarkitError(f"{place}: {cells[file]} is listed twice, so the table needs a `start` and an `end`")
+        yield SpeakerClip(cells[speaker], clip, *times.span(Row(place, cells)))
 
 
 def read_speakers_column(path: Path, column: str) -> dict[str, str] | None:

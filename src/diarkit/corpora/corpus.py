@@ -59,10 +59,10 @@ class Corpus:
 
 
 def read_corpus(path: Path, is_data_dir: bool, output: Path | None = None, quiet: bool = False) -> Corpus:
-    if not path.is_dir() or (is_data_dir and not is_data_directory(path)):
-        refuse_manifest(path)
     if not is_data_dir:
         return Corpus(name_sources([path], output, quiet))
+    if not is_data_directory(path):
+        refuse_manifest(path)
     data = read_data_dir(path)
     _require_match(path / "reco2num_spk", data.speaker_counts, data.sources)
     for recording, count in data.speaker_counts.items():
@@ -143,7 +143,8 @@ def uem_files(ref: Path, nested: Collection[str]) -> list[Path]:
     """Those that go with a named reference: a folder's, or a file's namesake."""
     if not ref.is_dir():
         return [file for file in [ref.with_suffix(".uem")] if file.is_file()]
-    return files_in(ref, [".uem"], nested) or list(filter(Path.is_file, [ref / "uem"]))
+    own = list(label_files(ref, True, "uem").values())
+    return own if own and is_data_directory(ref) else files_in(ref, [".uem"], nested) or own
 
 
 def reference_files(path: Path, is_data_dir: bool, ref: Path | None = None) -> list[Path]:

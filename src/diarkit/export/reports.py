@@ -6,6 +6,7 @@ from pathlib import Path
 
 from diarkit.errors import DiarkitError, as_diarkit_errors
 from diarkit.export.tables import TABLE_WRITERS
+from diarkit.files.names import format_named_by
 from diarkit.files.user_files import save_text
 from diarkit.scoring.evaluation import Evaluation
 from diarkit.scoring.report import format_json, table_of
@@ -24,11 +25,10 @@ class Report(Evaluation):
 
     @as_diarkit_errors()
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
-        save_text(Path(path), self.format(format or format_named_by(Path(path), SUFFIXES)))
+        save_text(Path(path), self.format(format or report_format_of(Path(path), SUFFIXES)))
 
 
-def format_named_by(path: Path, formats: Collection[str]) -> str:
-    for name in formats:
-        if path.suffix.lower() == SUFFIXES[name]:
-            return name
+def report_format_of(path: Path, formats: Collection[str]) -> str:
+    if (name := format_named_by(path, SUFFIXES)) and name in formats:
+        return name
     raise DiarkitError(f"{path}: its suffix names no format; use {', '.join(SUFFIXES[name] for name in formats)}")

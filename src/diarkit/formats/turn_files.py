@@ -44,32 +44,36 @@ def read_annotations(path: Path, nested: Collection[str] = ()) -> list[Annotatio
 
 
 def turn_files_in(path: Path, nested: Collection[str] = ()) -> list[Path]:
-    """The files that `read_turns` reads: a folder's .rttm files or, if it has none, all in the other formats."""
+    """The files that `read_turns` reads: each folder's .rttm files or, if it has none, all in the other formats."""
     if not path.is_dir():
         _refuse_other_formats(path)
         return [path]
-    if files := files_in(path, [".rttm"], nested):
-        return files
-    refuse_manifest(path)
-    if not (files := files_in(path, READERS, nested)):
+    rttms = files_in(path, [".rttm"], nested)
+    if not rttms:
+        refuse_manifest(path)
+    taken = {file.parent for file in rttms}
+    others = [file for file in files_in(path, READERS, nested) if file.parent not in taken]
+    others.sort(key=lambda file: list(READERS).index(file.suffix.lower()))  # Of copies, JSON holds the most.
+    if not rttms and not others:
         raise DiarkitError(f"{path}: no .rttm files in this folder, nor other turns; expected {_EXPECTED}")
-    return sorted(files, key=lambda file: list(READERS).index(file.suffix.lower()))  # JSON holds the most.
+    return rttms + others
 
 
 def nested_results(path: Path) -> set[str]:
     """The ids of the results in a folder's subfolders: files that name no recording but that of their place."""
-    if not path.is_dir():
-        return set()
-    ids = {file: id_within(path, file) for file in walk(path) if file.parent != path}
+    ids = {file: id_within(path, file) for file in (walk(path) if path.is_dir() else ()) if file.parent != path}
     rttms = [file for file in ids if file.suffix.lower() == ".rttm"]
-    if (found := {ids[file] for file in rttms if recordings_in(file) <= {ids[file]}}) or files_in(path, [".rttm"]):
-        return found
-    backups = {file.parent for file in rttms}
+    found, taken = {ids[file] for file in rttms if recordings_in(file) <= {ids[file]}}, {file.parent for file in rttms}
+    has_rttm = bool(found or (ids and files_in(path, [".rttm"])))
     for file, own in ids.items():
-        if (suffix := file.suffix.lower()) not in READERS or file.parent in backups:
-            continue
-        if suffix not in _WITH_IDS or all(each.recording == own for each in READERS[suffix](file)):
-            found.add(own)
+        if (suffix := file.suffix.lower()) in READERS and file.parent not in taken:
+            try:
+                if {each.recording for each in READERS[suffix](file)} <= {own} or suffix not in _WITH_IDS:
+                    found.add(own)
+            except DiarkitError as error:
+                if not has_rttm:
+                    raise
+                log.warning("%s (it is left out)", error)  # Notes in a subfolder must not stop a folder of RTTM.
     return found
 
 
@@ -110,7 +114,8 @@ def _read(path: Path, nested: Collection[str]) -> tuple[list[Annotation], Region
     rttms = dict.fromkeys(filter(_is_rttm, files))
     turns, noscore = read_rttm_files(rttms, path)
     if path.is_dir() and files[0].suffix.lower() == ".rttm":
-        warn_of_unread(files_in(path, READERS, nested), turns, "to use it, make it RTTM with `diarkit convert`")
+        unread = sorted({*files_in(path, READERS, nested)} - {*files})
+        warn_of_unread(unread, turns, "to use it, make it RTTM with `diarkit convert`")
     annotations = [annotation_of(recording, own) for recording, own in turns.items()]
     places, firsts = dict.fromkeys(turns, next(iter(rttms), path)), dict[Path, tuple[Path, list[Annotation]]]()
     for file in (file for file in files if file not in rttms):

@@ -18,7 +18,7 @@ TEXT_WRITERS = {
     "txt": format_plain_text,
     "md": format_markdown,
 }
-FORMATS = (*TEXT_WRITERS, "docx", "html")  # Each is its own suffix. `api.assigning.write_transcript` writes them all.
+FORMATS = {name: f".{name}" for name in (*TEXT_WRITERS, "docx", "html")}  # `api.assigning` writes them all.
 INPUT_SUFFIXES = (".srt", ".vtt", ".json")
 
 
@@ -26,12 +26,6 @@ def read_transcript(path: Path, speakers: Collection[str] = ()) -> Transcript:
     """The format is told from the content. `speakers` are names to recognise in labels that are already there."""
     text = read_mended_text(path, "a transcript as SRT, WebVTT or Whisper JSON")
     return parse_json(text, path) if re.match(r"\s*(\{|\[\s*[{\[\]])", text) else parse_subtitles(text, path, speakers)
-
-
-def transcript_format_of(path: Path) -> str:
-    if (format := path.suffix.lower()[1:]) not in FORMATS:
-        raise DiarkitError(f"{path}: its suffix must name a format: {', '.join(f'.{each}' for each in FORMATS)}")
-    return format
 
 
 def format_transcript(transcript: Transcript, format: str | None = None) -> str:
