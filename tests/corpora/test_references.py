@@ -48,10 +48,13 @@ def test_a_named_reference_replaces_the_corpus_own_and_may_have_spaces_in_its_na
     assert set(corpus.reference_files(AUDIO, False, Path("labels"))) == set(Path("labels/2024").iterdir())
 
 
-def test_a_reference_of_other_recordings_is_refused():
+@pytest.mark.parametrize("name", ["tune", "adapt"])
+def test_each_corpus_takes_a_reference_that_names_its_recordings(name):
     NAMED.write("mended.TextGrid")
-    with pytest.raises(DiarkitError, match=r"mended\.TextGrid: names none"):
-        corpus.read_labelled(AUDIO, Path("mended.TextGrid"))
+    with pytest.raises(SystemExit, match=r"mended\.TextGrid: names none"):
+        main([name, "audio", "--ref", "mended.TextGrid", "-o", "out"])
+    with pytest.raises(SystemExit, match="once for each corpus"):
+        main([name, "audio", "audio/2024", "--ref", "mended.TextGrid", "-o", "out"])
 
 
 @pytest.mark.parametrize("given", ["labs", "data", "data/segments"])

@@ -47,6 +47,18 @@ def add_naming_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_reference_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ref", type=Path, action="append", metavar="DIR_OR_FILE", help="true turns in any format; one for each corpus"
+    )
+
+
+def references_from(arguments: argparse.Namespace) -> list[Path | None]:
+    if arguments.ref and len(arguments.ref) != len(arguments.corpora):
+        raise DiarkitError("give --ref once for each corpus, in their order")
+    return arguments.ref or [None] * len(arguments.corpora)
+
+
 def add_format_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=SUFFIXES, action="append", type=str.lower, help="repeat it for several (default: rttm)"

@@ -14,7 +14,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from diarkit.cli.options import add_system_options, assignments, settings_from
+from diarkit.cli.options import add_reference_option, add_system_options, assignments, references_from, settings_from
 from diarkit.config.settings import Settings, Values
 from diarkit.corpora.corpus import Corpus, Labels, label_files, read_corpus, read_labelled
 from diarkit.corpora.preparation import require_new
@@ -49,6 +49,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS", help="all have the same weight")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL_DIR", help="a new folder")
     parser.add_argument("--without", choices=PARTS, action="append", default=[], help="leave this part as it is")
+    add_reference_option(parser)
     add_system_options(parser)
 
 
@@ -57,11 +58,12 @@ def run(arguments: argparse.Namespace) -> None:
     require_writable(arguments.output.resolve().parent)  # The model is put together beside its folder.
     start, first = settings_from(arguments), arguments.corpora[0]
     model = _starting_model(arguments.model, start)
-    is_labelled = any(label_files(path, is_data_directory(path), "rttm") for path in arguments.corpora)
+    paths, refs = arguments.corpora, references_from(arguments)
+    is_labelled = any(refs) or any(label_files(path, is_data_directory(path), "rttm") for path in paths)
     if not is_labelled and ("plda" in arguments.without or not embedding_part(model, start)):
         raise DiarkitError(f"{first}: has no labels, so only a PLDA could be adapted, and these options leave none")
 
-    bench = Bench.of(list(map(read_labelled if is_labelled else _read_unlabelled, arguments.corpora)), model)
+    bench = Bench.of(list(map(read_labelled, paths, refs) if is_labelled else map(_read_unlabelled, paths)), model)
     if left_out := sum(len(corpus.sources) for corpus, _ in bench.corpora) - len(bench.cases):
         log.warning("leaving out %d recordings without labels", left_out)
     log.info("reading %d recordings", len(bench.cases))

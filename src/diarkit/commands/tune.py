@@ -9,7 +9,7 @@ example:
 import argparse
 from pathlib import Path
 
-from diarkit.cli.options import add_system_options, assignments, settings_from
+from diarkit.cli.options import add_reference_option, add_system_options, assignments, references_from, settings_from
 from diarkit.config.settings import format_settings
 from diarkit.config.yaml_files import DEFAULTS
 from diarkit.corpora.corpus import read_labelled
@@ -28,6 +28,7 @@ from diarkit.threads import one_thread
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpora", nargs="+", type=Path, metavar="DATA_DIR", help="labelled corpora, of equal weight")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="the config to write")
+    add_reference_option(parser)
     add_system_options(parser)
     outside = parser.add_argument_group("another tool's embeddings", "They take the place of stages 3 and 5.")
     outside.add_argument("--segments", type=Path, metavar="FILE", help="a Kaldi `segments` file, for all corpora")
@@ -39,7 +40,8 @@ def run(arguments: argparse.Namespace) -> None:
     require_savable(arguments.output)
     if bool(arguments.segments) != bool(arguments.xvectors):
         raise DiarkitError("--segments and --xvectors go together")
-    bench = Bench.of([read_labelled(path) for path in arguments.corpora], Model(arguments.model, start))
+    corpora = list(map(read_labelled, arguments.corpora, references_from(arguments)))
+    bench = Bench.of(corpora, Model(arguments.model, start))
     with one_thread():
         if arguments.xvectors:
             bench = _with_embeddings(bench, arguments.segments, arguments.xvectors)
