@@ -22,11 +22,11 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from clip_table import read_clip_table, read_speakers_column
 
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import to_id
 from diarkit.cli.script import script_parser
-from diarkit.corpora.clip_table import read_clip_table, read_speakers_column
 from diarkit.corpora.preparation import SpeakerClip, require_new, write_speaker_data
 from diarkit.errors import DiarkitError, reporting_to_stderr
 from diarkit.training.simulation.augment import Augmenter, gain, rms, steady_noise, telephone

@@ -12,8 +12,9 @@ example:
 
 from pathlib import Path
 
+from clip_table import read_clip_table
+
 from diarkit.cli.script import script_parser
-from diarkit.corpora.clip_table import read_clip_table
 from diarkit.corpora.preparation import require_new, write_speaker_data
 from diarkit.errors import reporting_to_stderr
 

@@ -22,7 +22,7 @@ from diarkit import Diarizer
 from diarkit.arrays import Array
 from diarkit.audio.reader import read_mono
 from diarkit.cli.script import script_parser
-from diarkit.corpora.corpus import read_turns_for
+from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import reporting_to_stderr
 from diarkit.files.text import write_text
 from diarkit.models.whisper import SAMPLE_RATE, Whisper

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from conftest import DEMO, command, refusal
 
+from diarkit.commands.main import main
+
 pytestmark = pytest.mark.usefixtures("in_scratch")
 REFERENCE = DEMO.with_suffix(".rttm")
 
@@ -45,3 +47,15 @@ def test_the_audio_gives_the_length_and_the_page_its_link(demo):
 def test_refusals(options, cause):
     Path("call.csv").write_text("recording,start,end,speaker\ncall,0,9000,a\n")
     assert cause in refusal("convert", "call.csv", *options)
+
+
+@pytest.mark.parametrize("name", [["convert", "call.rttm"], ["assign", "call.srt", "--rttm", "call.rttm"]], ids=len)
+def test_commands_tell_a_file_from_a_folder_by_one_rule(name):
+    Path("call.rttm").write_text("SPEAKER call 1 0 2 <NA> <NA> ann <NA> <NA>\n")
+    Path("call.srt").write_text("1\n00:00:00,000 --> 00:00:01,000\nHello.\n")
+    for output in ("plain", "run.2", "folder.html/", "one.html"):
+        main([*name, "-o", output, "--format", "json"])
+    assert {"plain/call.json", "run.2/call.json", "folder.html/call.json", "one.json"} == {
+        *map(str, Path().rglob("*.json"))
+    }
+    assert Path("one.html").read_text(encoding="utf-8").lower().startswith("<!doctype html")

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import pytest
 import soundfile
+from clip_table import read_clip_table
 from conftest import DEMO, recipe, refusal
 from helpers import make, script
 from hypothesis import given
 from hypothesis import strategies as st
 
 from diarkit import DiarkitError
-from diarkit.corpora.clip_table import read_clip_table
 from diarkit.corpora.corpus import read_labelled
 from diarkit.corpora.datadir_tools import problems
 from diarkit.corpora.preparation import SpeakerClip, as_segments, write_speaker_data

@@ -172,3 +172,9 @@ def test_a_line_may_end_at_the_name(tmp_path, text, names):
 def test_a_short_line_loses_no_speaker(tmp_path, endings):
     with pytest.raises(DiarkitError, match="labels:2: "):
         read_rttm(save(tmp_path, "".join(f"SPEAKER call 1 0 1 <NA> <NA> {name}\n" for name in endings)))
+
+
+def test_a_space_in_a_speakers_name_is_written_as_an_underscore_unless_that_merges_two():
+    assert format_rttm("call", [Turn(0, 1, "Ann Lee")]).split()[7] == "Ann_Lee"
+    with pytest.raises(DiarkitError, match="would both be Ann_Lee"):
+        format_rttm("call", [Turn(0, 1, "Ann Lee"), Turn(1, 2, "Ann_Lee")])

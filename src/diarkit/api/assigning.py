@@ -6,7 +6,7 @@ from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.api.turn_inputs import FilePath, OneRecording, as_turns
-from diarkit.corpora.corpus import read_turns_for
+from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.page import format_page_file
 from diarkit.files.user_files import save_text

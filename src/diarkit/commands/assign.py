@@ -16,7 +16,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
-from diarkit.corpora.corpus import read_turns_for, recording_in_tree
+from diarkit.corpora.namesakes import read_turns_for, recording_in_tree
 from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
 from diarkit.export.destinations import Destination, destination_of
 from diarkit.files.names import format_named_by

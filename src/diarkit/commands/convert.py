@@ -14,8 +14,8 @@ from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.api.result import Result
-from diarkit.audio.sources import recording_of
 from diarkit.cli.options import add_format_option, formats_from
+from diarkit.corpora.namesakes import entry_for
 from diarkit.errors import DiarkitError
 from diarkit.export.destinations import destination_of, open_joined
 from diarkit.files.text import composed
@@ -57,11 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _with_audio(annotations: Sequence[Annotation], audio: Path, origin: Path) -> Annotation:
     from diarkit.audio.reader import count_seconds  # The decoders are slow to load.
 
-    by_id = {annotation.recording: annotation for annotation in annotations}
-    recording = recording_of(audio, by_id)
-    if recording is None and len(by_id) > 1:
-        raise DiarkitError(f"{origin}: labels several recordings, but not '{audio.stem}'")
-    chosen = by_id[recording] if recording else annotations[0]
+    chosen = entry_for(audio, {annotation.recording: annotation for annotation in annotations}, origin)
     seconds, last = round(count_seconds(audio), 3), max((turn.end for turn in chosen.turns), default=0)
     if last > seconds + 1:
         raise DiarkitError(f"{audio}: is {seconds:.0f} s long, but the turns of {origin} go on to {last:.0f} s")

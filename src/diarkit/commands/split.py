@@ -7,7 +7,7 @@ example:
 import argparse
 from pathlib import Path
 
-from diarkit.corpora.corpus import read_turns_for
+from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import DiarkitError
 from diarkit.export.speaker_audio import write_speaker_audio
 

@@ -8,19 +8,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from diarkit.audio.folders import id_within, name_sources
-from diarkit.audio.sources import Source, recording_of, to_id
+from diarkit.audio.sources import Source
+from diarkit.corpora.namesakes import entry_of
 from diarkit.errors import DiarkitError
 from diarkit.files.foreign import refuse_manifest
 from diarkit.formats.lab import read_lab
 from diarkit.formats.rttm import Regions, read_uem, read_uem_files
-from diarkit.formats.turn_files import (
-    READERS,
-    nested_results,
-    read_reference_turns,
-    read_turns,
-    turn_files_in,
-    warn_of_unread,
-)
+from diarkit.formats.turn_files import READERS, read_reference_turns, read_turns, turn_files_in, warn_of_unread
 from diarkit.formats.turn_folders import files_in
 from diarkit.kaldi.datadir import Segment, is_data_directory, parse_segment, read_data_dir, read_table
 from diarkit.limits import MAX_SPEAKERS
@@ -96,7 +90,7 @@ def speech_in(path: Path, nested: Collection[str] = ()) -> Speech:
 def read_speech(path: Path, recordings: Collection[str]) -> Speech:
     speech = speech_in(path, recordings)
     _require_match(path, speech, recordings)
-    for recording in sorted(set(recordings) - speech.keys()):
+    for recording in sorted(recording for recording in recordings if not speech.get(recording)):
         log.warning("%s: has no turns for '%s', which is taken to be silent", path, recording)
     return {recording: speech.get(recording, []) for recording in recordings}
 
@@ -106,7 +100,7 @@ def _is_lab(file: Path) -> bool:
 
 
 def _is_segments(file: Path) -> bool:
-    return "segments" in file.name and file.suffix.lower() not in (".rttm", *READERS)
+    return "segments" in file.name.lower() and file.suffix.lower() not in (".rttm", *READERS)
 
 
 def _speech_of(segments: Mapping[str, Segment]) -> Speech:
@@ -193,36 +187,9 @@ def read_labelled(path: Path, ref: Path | None = None) -> tuple[Corpus, Labels]:
     return corpus, labels
 
 
-def read_turns_for(file: Path, rttm: Path) -> list[Turn]:
-    """The turns of the recording that `file` is named for, or of the only one in the RTTM."""
-    turns = read_turns(rttm, nested_results(rttm))
-    if not turns:
-        raise DiarkitError(f"{rttm}: has no turns")
-    if recording := recording_in_tree(file.absolute(), turns):
-        return turns[recording]
-    return _own(turns, stem := to_id(file.stem), rttm)[stem]
-
-
-def recording_in_tree(file: Path, recordings: Collection[str]) -> str | None:
-    """The id that `file` is named for, with as many of its folders as match: `2024/call` comes before `call`."""
-    for first in range(len(file.parts)):
-        folders = "".join(f"{to_id(folder)}/" for folder in file.parts[first:-1])
-        if name := recording_of(file, {key.removeprefix(folders) for key in recordings if key.startswith(folders)}):
-            return folders + name
-    return None
-
-
 def _own(table: Mapping[str, Value], recording: str | None, file: Path) -> Mapping[str, Value]:
     """A file beside one recording is about that recording, whatever id it uses."""
-    if recording is None or not table:
-        return table
-    if (name := recording.rpartition("/")[2]) in table:  # A file in a subfolder does not know its folder.
-        return {recording: table.get(recording, table[name])}
-    if recording not in table and len(table) > 1:
-        raise DiarkitError(f"{file}: labels several recordings, but not '{recording}'")
-    if recording not in table:
-        log.warning("%s: is about '%s', but is taken to be about '%s'", file, *table, recording)
-    return {recording: table.get(recording, next(iter(table.values())))}
+    return {recording: entry_of(recording, table, file)} if recording and table else table
 
 
 def _require_match(path: Path, named: Collection[str], recordings: Collection[str]) -> None:

@@ -1,11 +1,11 @@
 """Tables of clips as people save them."""
 
 import pytest
+from clip_table import read_clip_table
 from conftest import refusal
 from helpers import script
 
 from diarkit import DiarkitError
-from diarkit.corpora.clip_table import read_clip_table
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 

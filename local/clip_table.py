@@ -5,7 +5,8 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 
-from diarkit.corpora.clip_times import ClipTimes, Row
+from clip_times import ClipTimes, Row
+
 from diarkit.corpora.preparation import SpeakerClip
 from diarkit.errors import DiarkitError
 from diarkit.files.text import read_text
