@@ -7,8 +7,10 @@
 #   --data DATA_DIR       diarize the recordings of a Kaldi data directory
 #   --train CORPUS        train a model on a data directory that names its speakers, or on a folder of labelled
 #                         conversations, which has <name>.rttm beside each audio file
+#   --ref DIR_OR_FILE     score against these turns, in any format (default: <name>.rttm beside the audio)
 #   --exp DIR             where to work (default: exp/<name>_<config>, or exp/<name>_train)
 #   --stage N             keep the stages before N
+#   --force               redo the stages from N on, even if they are up to date
 #   --stop-stage M        stop after stage M
 #   --nj J                parallel jobs (default: the number of cores)
 #   --cmd CMD             the job launcher, such as "utils/slurm.sh --mem 2G"
@@ -38,6 +40,7 @@ diarization=(
   steps/06_vb.sh         # reassign all segments by variational Bayes
   steps/07_plda.sh       # merge clusters that are one person; this decides the number of speakers
   steps/08_turns.sh      # make turns, with exact boundaries and overlap, and write the RTTM
+  steps/08b_formats.sh   # write it in any other format that was asked for
   steps/09_scoring.sh    # score the turns against the reference, if there is one
 )
 
@@ -56,7 +59,7 @@ training=(
 )
 
 audio='' data='' train='' exp='' config=default stage=0 stop_stage=99
-parse_options "audio data train exp config stage stop_stage nj cmd" "$@"
+parse_options "audio data train exp config stage stop_stage nj cmd force" "$@"
 [[ -n $audio$data$train ]] || audio=$recipe/local/demo
 
 subject=$audio$data$train
@@ -86,7 +89,7 @@ open_experiment "$exp" "$stage" "${steps[@]/#/--step=}" --config="$config" \
 for step in "${steps[@]}"; do
   number=${step##*/} number=$((10#${number%%[^0-9]*}))
   if ((10#$stage <= number && number <= 10#$stop_stage)); then
-    DIARKIT_RUN=run bash "$step" --nj "$nj" ${cmd:+"--cmd=$cmd"} "$exp"
+    DIARKIT_RUN=run bash "$step" --nj "$nj" ${cmd:+"--cmd=$cmd"} ${force:+--force} "$exp"
   fi
 done
 

@@ -12,5 +12,5 @@ uses prepare
 
 begin_stage
 diarkit stage prepare ${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${speech:+"--speech=$speech"} \
-  --skip "$exp" "$result"
+  ${ref:+"--ref=$ref"} --skip "$exp" "$result"
 end_stage

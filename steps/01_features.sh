@@ -12,5 +12,5 @@ uses features
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage features "${options[@]}" --wav "$wav" "$out"
+  diarkit stage features --config "$settings" ${model:+--model "$model"} --inputs "$in" --keep-going "$out"
 end_stage

@@ -6,13 +6,12 @@
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
 
-inputs reco2num_frames activity.scp segmentation.scp mfcc.scp oracle_segments
+inputs reco2num_frames reco2prefix activity.scp segmentation.scp mfcc.scp energy.scp leaks.scp oracle_segments
 outputs segments overlap channel_turns.scp
 swappable segments
 uses speech
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage speech "${options[@]}" --reco2num-frames "$reco2num_frames" \
-  --activity "$activity" --segmentation "$segmentation" --mfcc "$mfcc" --oracle-segments "$oracle_segments" "$out"
+  diarkit stage speech --config "$settings" ${model:+--model "$model"} --inputs "$in" "$out"
 end_stage

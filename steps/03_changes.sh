@@ -6,13 +6,12 @@
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
 
-inputs reco2num_frames segments mfcc.scp
+inputs reco2num_frames reco2prefix segments mfcc.scp
 outputs segments utt2spk spk2utt
 swappable segments
 uses changes
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage changes "${options[@]}" --reco2num-frames "$reco2num_frames" \
-  --segments "$segments" --mfcc "$mfcc" "$out"
+  diarkit stage changes --config "$settings" ${model:+--model "$model"} --inputs "$in" "$out"
 end_stage

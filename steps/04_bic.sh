@@ -13,6 +13,5 @@ uses bic
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage bic "${options[@]}" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
-  --segments "$segments" --mfcc "$mfcc" "$out"
+  diarkit stage bic --config "$settings" ${model:+--model "$model"} --inputs "$in" "$out"
 end_stage

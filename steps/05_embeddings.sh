@@ -13,6 +13,5 @@ uses embeddings
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage embeddings "${options[@]}" --reco2num-frames "$reco2num_frames" \
-  --segments "$segments" --moments "$moments" --mfcc "$mfcc" "$out"
+  diarkit stage embeddings --config "$settings" ${model:+--model "$model"} --inputs "$in" "$out"
 end_stage

@@ -13,7 +13,5 @@ uses plda
 
 begin_stage --split wav.scp
 $cmd JOB=1:$nj "$dir/log/JOB.log" \
-  diarkit stage plda "${options[@]}" --reco2num-frames "$reco2num_frames" --reco2num-spk "$reco2num_spk" \
-  --segments "$segments" --overlap "$overlap" --labels "$labels" --posteriors "$posteriors" \
-  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" "$out"
+  diarkit stage plda --config "$settings" ${model:+--model "$model"} --inputs "$in" --keep-going "$out"
 end_stage

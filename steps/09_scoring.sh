@@ -12,6 +12,5 @@ only_with ref.rttm
 uses scoring
 
 begin_stage --answer
-diarkit stage scoring --config "$config" --hyp "$rttm" --ref "$ref_rttm" --uem "$ref_uem" \
-  --wav "$wav" --reco2num-frames "$reco2num_frames" --home "$dir" --exp "$exp" "$result"
+diarkit stage scoring --config "$settings" --inputs "$in" --home "$dir" --exp "$exp" "$result"
 end_stage

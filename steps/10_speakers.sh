@@ -13,7 +13,6 @@ uses speakers
 
 # One job takes the recordings in order of id, because a speaker is matched against the people of the earlier ones.
 begin_stage --answer
-diarkit stage speakers "${options[@]}" --wav "$wav" --reco2num-frames "$reco2num_frames" --rttm "$rttm" \
-  --segments "$segments" --overlap "$overlap" --labels "$labels" --speaker-voices "$speaker_voices" --turns "$turns" \
-  --xvectors "$xvectors" --counts "$counts" --rho "$rho" --reco2embedder "$reco2embedder" --home "$dir" "$result"
+diarkit stage speakers --config "$settings" ${model:+--model "$model"} ${voices:+"--voices=$voices"} \
+  ${index_file:+"--index=$index_file"} --inputs "$in" --formats "$formats" ${audio:+--mirror} --home "$dir" "$result"
 end_stage

@@ -9,6 +9,7 @@ PACKAGE = ROOT / "src/diarkit"
 LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api stages models export transcripts corpora
 scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
 errors""".split()  # noqa: SIM905
+MIGRATIONS = {"migration": "config", "migration.settings": "config", "migration.experiments": "recipe"}
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")
@@ -32,11 +33,12 @@ GRAPH = {module: set(imports_of(module)) - {module} for module in MODULES}
 
 
 def depth(module):
-    return LAYERS.index(module.partition(".")[0])
+    """Each migration lies with what it migrates."""
+    return LAYERS.index(MIGRATIONS.get(module, module.partition(".")[0]))
 
 
 def test_imports_run_down_the_layers():
-    assert {module.partition(".")[0] for module in MODULES} == set(LAYERS)
+    assert {module.partition(".")[0] for module in MODULES} == {*LAYERS, "migration"}
     assert [(module, other) for module in GRAPH for other in GRAPH[module] if depth(other) < depth(module)] == []
 
 

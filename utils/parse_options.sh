@@ -13,6 +13,7 @@ print_help() {
 
 # parse_options "NAME..." ARGUMENT...
 # `--some-name VALUE` or `--some-name=VALUE` sets $some_name if it is among the names; all else goes into ${others[@]}.
+# Only --force takes no value.
 parse_options() {
   local known=" $1 " variable
   shift
@@ -24,6 +25,8 @@ parse_options() {
       exit 0
     elif [[ $1 != --* || $known != *" $variable "* ]]; then
       others+=("$1")
+    elif [[ $1 == --force ]]; then
+      printf -v "$variable" 1
     elif [[ $1 == *=* ]]; then
       printf -v "$variable" %s "${1#*=}"
     else

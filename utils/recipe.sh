@@ -6,7 +6,7 @@ recipe=$(CDPATH='' cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 # shellcheck source=utils/parse_options.sh
 . "$recipe/utils/parse_options.sh"
 
-nj='' cmd=''
+nj='' cmd='' force=''
 
 diarkit_recipe() {
   "$DIARKIT_PYTHON" -P -m diarkit.recipe "$@"

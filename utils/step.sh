@@ -3,25 +3,29 @@
 #
 # A step works in $dir, which is EXP/<the script's name>. It first declares itself:
 #
-#   inputs NAME...     Each is the newest file of that name among the steps before, and becomes a variable: $segments,
-#                      $xvectors for xvectors.scp. It is /dev/null if there is none. NN_name/ is a step's whole folder.
+#   inputs NAME...     Each is the newest file of that name among the steps before. They lie together in the folder $in,
+#                      and each is also a variable: $segments, $xvectors for xvectors.scp. That is /dev/null if no step
+#                      made one this time. NN_name/ is a step's whole folder.
 #   outputs NAME...    What it publishes in $dir. ../NAME is published at the top of the experiment.
 #   swappable NAME...  The files that a user may supply in place of running it.
-#   uses STAGE         It takes the settings, model and further inputs that the stage's chosen method declares, in
-#                      "${options[@]}", and is off when that stage is.
-#   settings PREFIX... Other settings that it goes stale with. They are all in the YAML file $config.
+#   uses STAGE         It goes stale with the settings, the model and the code of the stage's chosen method, and is off
+#                      when that stage is. Any further file that the method reads, such as wav.scp, is put in $in too.
+#   settings PREFIX... Other settings of diarkit that it goes stale with. They are all in the YAML file $config, and in
+#                      $settings, which diarkit's programs read more quickly.
+#   settings NAME=DEFAULT...   Its own, which --set changes. Each is in $config, and ahc.threshold is $ahc_threshold.
+#   depends PATH...    Other files or folders that it goes stale with, such as those that its program imports.
 #   result_settings PREFIX...  Likewise, but only $result depends on them: finished jobs stand when they change.
 #   only_with NAME     It is off without that input.
 #   only_if SETTING    While that is false, it is neither run nor checked, and what it made stays.
 #
-# It also goes stale with its own script and with any program that the script names. Then:
+# It also goes stale with its own script and with the files that it hands to $cmd. Then:
 #
 #   begin_stage [--split TABLE] [--rounds N] [--keep-jobs] [--answer]
 #   $cmd JOB=1:$nj "$dir/log/JOB.log" PROGRAM ARGUMENT...
 #   end_stage
 #
-# begin_stage ends the script if there is nothing to do. `--split wav.scp` shares out the recordings, and each input
-# variable then names the job's own lines, under $in. Another table has its keys shared out, by the costs beside them; a
+# begin_stage ends the script if there is nothing to do. `--split wav.scp` shares out the recordings, and $in then
+# holds only the job's own lines of each input. Another table has its keys shared out, by the costs beside them; a
 # name that is no table gives one job. Each job writes into $out. end_stage joins their tables and indexes their
 # archives, unless the script has itself written $result from their folders, "${parts[@]}"; those are then removed
 # unless --keep-jobs. It then ends the script. With --rounds, call the two in a loop: $round counts from 0, and $previous
@@ -31,7 +35,7 @@
 # shellcheck source=utils/recipe.sh
 . "${BASH_SOURCE[0]%/*}/recipe.sh"
 
-parse_options "nj cmd" "$@"
+parse_options "nj cmd force" "$@"
 ((${#others[@]} > 0)) || die "expected an experiment folder; see --help"
 exp=${others[${#others[@]} - 1]}
 [[ $exp != -* && ($exp != *=* || -e $exp || $0 == *00_*) ]] || die "expected an experiment folder last; see --help"
@@ -46,14 +50,15 @@ eval "launcher=(${cmd:-local.sh})" 2>/dev/null || launcher=()
 [[ -e ${launcher[0]} || ! -e $recipe/${launcher[0]} ]] || launcher[0]=$recipe/${launcher[0]}
 command -v -- "${launcher[0]}" >/dev/null || die "--cmd $cmd: there is no program ${launcher[0]}"
 # Launchers replace JOB even inside paths, and Kaldi's hand them to the shell unquoted.
-if [[ $mode != check && ($exp == *JOB* || (-n $cmd && $exp == *[^[:alnum:]_./+-]*)) ]]; then
+if [[ $mode != check && $mode != settings && ($exp == *JOB* || (-n $cmd && $exp == *[^[:alnum:]_./+-]*)) ]]; then
   target=$(CDPATH='' cd -- "$exp" && pwd)
   exp=.diarkit/$(printf %s "$target" | cksum | tr ' ' _)
   mkdir -p .diarkit && ln -sfn "$target" "$exp"
 fi
 name=${0##*/}
 dir=$exp/${name%.*} most_jobs=$nj round='' cmd=launch
-declaration=("$0" "recipe=$recipe")
+# A job that has run one of several commands is not finished.
+declaration=("$0" "force=$force" "commands=$(grep -c '^[^#]*JOB=' "$0" || true)")
 
 declare_each() {
   local field=$1 value
@@ -63,7 +68,11 @@ inputs() { declare_each inputs "$@"; }
 outputs() { declare_each outputs "$@"; }
 swappable() { declare_each swappable "$@"; }
 uses() { declare_each uses "$1"; }
-settings() { declare_each settings "$@"; }
+settings() {
+  declare_each settings "$@"
+  [[ $mode != settings ]] || printf '%s\n' "$@"
+}
+depends() { declare_each depends "$@"; }
 result_settings() { declare_each result_settings "$@"; }
 only_with() { declare_each only_with "$1"; }
 only_if() { declare_each only_if "$1"; }
@@ -75,6 +84,7 @@ setting() {
 
 begin_stage() {
   local variables
+  [[ $mode != settings ]] || exit 0
   while (($#)); do
     case $1 in
       --split | --rounds) declare_each "${1#--}" "$2" && shift ;;
@@ -91,6 +101,7 @@ begin_stage() {
   variables=$(diarkit_recipe begin "$exp" "$most_jobs" "$round" "${declaration[@]}")
   [[ -n $variables ]] || leave
   eval "$variables"
+  options=(--config "$settings" ${model:+--model "$model"} --inputs "$in" --keep-going) # for copies of 0.2.0's steps
   # Later steps would go on without this one's outputs.
   trap '(($?)) || die "$0: stopped before end_stage, so nothing of it is published"' EXIT
 }
@@ -98,6 +109,7 @@ begin_stage() {
 # This is $cmd: the user's launcher, with each job marked when it succeeds, so that a rerun can keep it.
 launch() {
   local job waited=0
+  note_programs "$@"
   if [[ " $* " != *" JOB="* ]]; then
     "${launcher[@]}" "$@"
   elif ((nj > 0)); then
@@ -110,6 +122,17 @@ launch() {
       done
     done
   fi
+}
+
+# The files that a job line names, outside the experiment. The word after the log may be a program on PATH.
+note_programs() {
+  local word last='' files=()
+  for word in "$@"; do
+    [[ $last != *.log || $word == diarkit ]] || word=$(type -P -- "$word" || true)
+    last=$word word=${word#--*=}
+    [[ ! -f $word || $word == "$exp"/* ]] || files+=("$word")
+  done
+  ((${#files[@]} == 0)) || diarkit_recipe programs "$dir" "${files[@]}"
 }
 
 end_stage() {

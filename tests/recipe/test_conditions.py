@@ -38,6 +38,27 @@ def test_each_condition_is_stated_and_kept_once():
     assert ders[1] > ders[0] > ders[2] == 0
 
 
+def test_a_table_for_a_paper_has_labels_three_protocols_and_no_absolute_path(tmp_path):
+    options = ("--nj", 1, "--config", "bic", "--exp", tmp_path / "exp")
+    recipe(*options, "--speech", DEMO.parent)
+    recipe(*options, "--set", "turns.margin=0.4")
+    assert "/" not in command("tabulate", tmp_path / "exp").stdout
+    rows = tabulated("exp", "--protocols", "--labels", "oracle", "wide")
+    assert [row["system"] for row in rows] == ["oracle", "wide"]
+    for name, collar, skip_overlap in (("forgiving", 0.25, True), ("fair", 0.25, False), ("full", 0, False)):
+        score = diarkit.score(DEMO.parent, "exp/rttm", collar=collar, skip_overlap=skip_overlap)
+        assert float(rows[1][f"DER% {name}"]) == pytest.approx(score.der, abs=0.005)
+    assert "has 2 rows" in refusal("tabulate", "exp", "--labels", "one")
+
+
+def test_a_named_reference_in_another_format_is_scored_against_and_followed():
+    for name in ("Ann Lee", "john"):  # The second merges two people.
+        command("convert", DEMO.with_suffix(".rttm"), "-o", "labels/demo.TextGrid", "--rename", f"cori={name}")
+        recipe("--audio", DEMO, "--ref", "labels", "--config", "bic", "--exp", "exp", "--nj", 1)
+        expected = diarkit.score("labels", "exp/rttm").der
+        assert float(tabulated("exp")[0]["DER%"]) == pytest.approx(expected, abs=0.005)
+
+
 def test_rows_that_were_scored_against_different_references_are_flagged():
     for name, end, collar in (("first", 10, 0), ("same", 10, 0), ("collared", 10, 1), ("mended", 12, 0)):
         diarkit.evaluate([(0, end, "Ann")], [(0, 9, name)], collar=collar).write(f"{name}/scores.json")

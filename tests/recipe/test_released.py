@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole. The release itself, taken from git, makes the files."""
+"""What the releases stored opens whole. Each release itself, taken from git, makes the files."""
 
 import re
 import shutil
@@ -12,15 +12,16 @@ from diarkit.formats.rttm import read_rttm
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("in_scratch")]
 
-RELEASE = "4c90831"
+RELEASES = {"0.1.0": "4c90831", "0.2.0": "aaf8c8a"}
+only_the_first = pytest.mark.parametrize("release", ["0.1.0"], indirect=True)
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    if call("git", "-C", ROOT, "archive", "-o", folder / "all.tar", RELEASE, status=None).returncode:
+@pytest.fixture(scope="module", params=RELEASES)
+def release(tmp_path_factory, request):
+    (folder := tmp_path_factory.mktemp("release") / request.param).mkdir()
+    if call("git", "-C", ROOT, "archive", "-o", folder / "all.tar", RELEASES[request.param], status=None).returncode:
         pytest.skip("needs the git history")
-    if int(pytest.importorskip("av").__version__.partition(".")[0]) > 18:
+    if request.param == "0.1.0" and int(pytest.importorskip("av").__version__.partition(".")[0]) > 18:
         pytest.skip("the release cannot use this av")
     call("tar", "-xf", folder / "all.tar", "-C", folder)
     return folder
@@ -37,7 +38,8 @@ def redone(*options):
 
 def test_its_model_folder(release, truth, tmp_path):
     for preset in ("default", "bic_vb_plda"):
-        options = ("--config", preset, "--num-speakers", 3, "--model", release / "src/diarkit/model")
+        model = next(release.glob("src/diarkit/**/network/model.json")).parents[1]
+        options = ("--config", preset, "--num-speakers", 3, "--model", model)
         command("diarize", DEMO, *options, "-o", f"{preset}.rttm")
         assert der(truth, read_rttm(tmp_path / f"{preset}.rttm")["demo"]) < 5
 
@@ -48,9 +50,10 @@ def test_its_settings_files(release, truth, tmp_path, demo):
         (tmp_path / f"{name}.rttm").write_text(DEMO.with_suffix(".rttm").read_text().replace("demo", name))
     tune = ("tune", ".", "--set", "plda.crowd=2.5", "--set", "plda.doubt=6", "--set", "vb.fb=10", "-o", "tuned.yaml")
     call("env", f"PYTHONPATH={release / 'src'}", ROOT / "utils/diarkit", *tune)
-    for config in [tmp_path / "tuned.yaml", *release.glob("conf/*.yaml")]:
+    for config in [tmp_path / "tuned.yaml", *release.glob("conf/[bd]*.yaml")]:
         command("diarize", DEMO, "--config", config, "-o", "found.rttm")
         assert der(truth, read_rttm(tmp_path / "found.rttm")["demo"]) < 40, config
+    assert "unknown setting 'plda.crowd'" in refusal("diarize", DEMO, "--set", "plda.crowd=banana")
 
 
 @pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
@@ -60,6 +63,9 @@ def test_its_experiment_goes_on_from_a_stage(old_recipe, tmp_path, truth, preset
     assert "02_speech: was made before" in refusal(*options, "--stage", 6, "--set", "speech.shortest=1", run=recipe)
     assert redone(*options, "--stage", 6, "--set", "vb.fb=4") == [6, 7, 8, 9]
     assert der(truth, read_rttm(tmp_path / "exp/rttm")["demo"]) < 5
+    assert "05_embeddings kept from diarkit 0." in command("tabulate", "exp").stdout
+    assert redone(*options, "--set", "vb.fb=4")[:3] == [0, 1, 2]
+    assert "kept from" not in command("tabulate", "exp").stdout.splitlines()[-1]
 
 
 def test_its_experiment_keeps_an_edit(old_recipe, tmp_path):
@@ -74,6 +80,25 @@ def test_its_experiment_keeps_an_edit(old_recipe, tmp_path):
     assert (tmp_path / "exp/rttm").read_text() == expected and "speaker3" not in expected
 
 
+def test_its_corrected_results_stay_and_the_other_formats_follow(old_recipe, tmp_path):
+    for name in "ab":
+        shutil.copy(DEMO, f"{name}.opus")
+    options = ("--audio", ".", "--exp", "exp", "--format", "csv")
+    old_recipe(*options)
+    (rttm := tmp_path / "exp/rttm").write_text(mine := rttm.read_text().replace("speaker1", "Ann"))
+    (tmp_path / "exp/csv/b.csv").write_text("mine")
+    assert redone(*options) == []
+    assert "Ann" in (tmp_path / "exp/csv/a.csv").read_text()
+    assert (rttm.read_text(), (tmp_path / "exp/csv/b.csv").read_text()) == (mine, "mine")
+
+
+@pytest.mark.parametrize("release", ["0.2.0"], indirect=True)
+def test_a_copy_of_its_step_still_gets_the_settings(release, checkout):
+    shutil.copy(release / "steps/06_vb.sh", "steps")
+    call(checkout / "run.sh", "--exp", "exp", "--set", "vb.fb=500")
+    assert (checkout / "exp/rttm").read_text() == command("diarize", DEMO, "--set", "vb.fb=500").stdout
+
+
 def test_its_experiment_takes_a_step_alone_and_a_plain_rerun(old_recipe, tmp_path):
     old_recipe("--audio", DEMO, "--exp", "exp")
     call(ROOT / "steps/08_turns.sh", "--set", "turns.shortest=4", "exp")
@@ -83,17 +108,18 @@ def test_its_experiment_takes_a_step_alone_and_a_plain_rerun(old_recipe, tmp_pat
     assert (tmp_path / "other/rttm").read_text() == command("diarize", DEMO).stdout
 
 
-def test_its_scores_are_tabulated_and_outlast_a_rerun(old_recipe):
+def test_its_scores_are_tabulated_and_outlast_a_rerun(old_recipe, release):
     options = ("--audio", DEMO.parent, "--exp", "exp", "--nj", 1)
     figures = old_recipe(*options, "--set", "vb.fa=0.2").stdout.splitlines()[-1].split()[1:9]
     before = command("tabulate", "exp").stdout
-    assert "diarkit 0.1.0; preset default; vb.fa=0.2; shipped model" in before
+    assert f"diarkit {release.name}; preset default; vb.fa=0.2; shipped model" in before
     assert before.splitlines()[-1].split()[-8:] == figures
     recipe(*options)
     _, _, old, new = command("tabulate", "exp").stdout.splitlines()
-    assert (old.split()[-8:], "0.1.0" in old, "0.1.0" in new) == (figures, True, False)
+    assert (old.split()[-8:], release.name in old, release.name in new) == (figures, True, False)
 
 
+@only_the_first
 @pytest.mark.parametrize(("speaker", "expected"), [("demo", 3), ("ann", 1)])
 def test_its_training_is_redone_only_if_it_took_conversations_for_speakers(old_recipe, tmp_path, speaker, expected):
     make(tmp_path / "data", wav_scp=f"demo {DEMO}\n", utt2spk=f"demo {speaker}\n")

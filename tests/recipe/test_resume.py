@@ -321,7 +321,7 @@ def test_other_formats_follow_an_edited_rttm_unless_they_are_edited_too(work):
     assert "Ann_Lee" in (work / "exp/csv/a.csv").read_text()
     rttm.write_text(original)
     table.unlink()
-    assert run(*formats) == [8] and "Ann_Lee" not in page.read_text()
+    assert run(*formats) == [] and "Ann_Lee" not in page.read_text() and "speaker1" in table.read_text()
     for text in (original.replace("speaker1", "Bo_Chen"), original):
         rttm.write_text(text)
         assert run(*formats) == [] and ("Bo_Chen" in page.read_text()) == (text != original)

@@ -9,6 +9,8 @@ import soundfile
 from conftest import DEMO, ENVIRONMENT, ROOT, call, command, recipe, refusal
 
 from diarkit.formats.rttm import read_rttm
+from diarkit.recipe.programs.product_files import files_read_by
+from diarkit.stages.pipeline import STAGES
 
 slow = pytest.mark.slow
 
@@ -22,16 +24,19 @@ def redone(*arguments):
     return re.findall(r"(\d\d\w+): done", call("bash", *arguments).stderr)
 
 
+@slow
 def test_the_manuals_step_of_ones_own(checkout):
     def second_speaker_starts():
         return next(turn.start for turn in read_rttm(checkout / "exp/mine/rttm")["demo"] if turn.speaker == "speaker2")
 
-    call("bash", "-ec", "".join(blocks("recipe.md", "A step of your own")))
+    shown = call("bash", "-ec", ". ./path.sh\n" + "".join(blocks("recipe.md", "A step of your own"))).stdout
+    assert shown.endswith(*blocks("recipe.md", "A step of your own", "text"))
     assert second_speaker_starts() == pytest.approx(55.3 / 2, abs=1)
     program = checkout / "local/halves.sh"
-    program.write_text(program.read_text().replace("200", "400"))
+    program.write_text(program.read_text().replace("100", "200"))
     assert redone("my_run.sh", "--exp", "exp/mine") == ["07_halves", "08_turns", "09_scoring"]
     assert second_speaker_starts() == pytest.approx(55.3 / 4, abs=1)
+    assert "the nearest is 'halves.share'" in refusal("bash", "my_run.sh", "--set", "halves.shar=1", run=call)
 
 
 @slow
@@ -137,6 +142,8 @@ def own_step(checkout, demo):
     [
         ({"end": "exit 0"}, "stopped before end_stage"),
         ({"program": "touch $out/tabel"}, "wrote none of its outputs into $out: table"),
+        ({"declaration": "inputs segmnets"}, "no earlier step makes 'segmnets'; the nearest is 'segments'"),
+        ({"declaration": "depends nowhere.py"}, "nowhere.py: No such file"),
         ({"declaration": "uses 06_vb"}, "`uses` takes one of"),
     ],
 )
@@ -153,6 +160,52 @@ def test_a_step_goes_stale_with_its_program_however_that_is_named(checkout, own_
         (checkout / file).write_text(f"echo a {value}")
         redone(*own_step(f"bash {spelling} '>' $out/table"))
         assert (checkout / "exp/00b_mine/table").read_text() == f"a {value}\n"
+
+
+def test_a_step_goes_stale_with_its_own_setting_and_with_what_it_depends_on(checkout, own_step):
+    (checkout / "library").mkdir()
+    (checkout / "library/value").write_text("1")
+    program = "echo a $mine_word $(cat library/value) '>' $out/table"
+    arguments = own_step(program, "settings mine.word=plain\ndepends library")
+
+    def table(*options):
+        return redone(*arguments, *options), (checkout / "exp/00b_mine/table").read_text()
+
+    assert table()[1] == "a plain 1\n"
+    assert table("--set", "mine.word=$(false)") == (["00b_mine"], "a $(false) 1\n")
+    (checkout / "library/value").write_text("2")
+    assert table("--set", "mine.word=$(false)") == (["00b_mine"], "a $(false) 2\n")
+
+
+def test_a_changed_copy_of_a_step_is_a_condition_of_its_own(checkout):
+    redone("run.sh", "--exp", "exp", "--nj", 1)
+    changed = (checkout / "steps/06_vb.sh").read_text().replace("stage vb ", "stage vb --set vb.fb=500 ")
+    (checkout / "steps/06_mine.sh").write_text(changed)
+    (checkout / "mine.sh").write_text((checkout / "run.sh").read_text().replace("06_vb.sh", "06_mine.sh"))
+    redone("mine.sh", "--exp", "exp", "--nj", 1)
+    _, _, ours, mine = command("tabulate", "exp").stdout.splitlines()
+    assert "your 06_mine.sh" in mine and "your" not in ours and ours.split()[-8:] != mine.split()[-8:]
+
+
+@slow
+def test_a_stage_is_redone_when_its_source_changes_or_by_force(checkout, monkeypatch):
+    shutil.copytree(ROOT / "src", "src")
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(checkout / "src"))
+    run, source = ("run.sh", "--exp", "exp", "--nj", 1), checkout / "src/diarkit/algorithms/vb.py"
+    redone(*run)
+    assert redone(*run, "--force", "--stage", 7, "--stop-stage", 7) == ["07_plda"]
+    source.write_text(source.read_text().replace("fa / fb *", "fa / fb / 100 *"))
+    assert "06_vb: was made before a change in its code" in refusal("bash", *run, "--stage", 7, run=call)
+    assert redone(*run, "--stage", 6) == ["06_vb", "07_plda", "08_turns", "09_scoring"]
+    _, _, before, after = command("tabulate", "exp").stdout.splitlines()
+    assert "06_vb (" in before and "06_vb (" in after and before.split()[-8:] != after.split()[-8:]
+
+
+@pytest.mark.parametrize("stage", STAGES[1:], ids=lambda stage: stage.name)
+def test_a_step_lists_all_that_its_methods_read(stage):
+    listed = re.search(r"(?m)^inputs (.*)", (ROOT / f"steps/{stage.name}.sh").read_text())[1].split()
+    read = {name for method in stage.methods.values() for name in files_read_by(method)}
+    assert read - {"wav.scp"} <= set(listed)
 
 
 def test_a_hash_inside_a_step_is_not_taken_for_a_comment(checkout, own_step):
@@ -173,7 +226,7 @@ def test_the_result_of_a_copied_last_step_does_not_pass_for_an_edit(checkout):
     redone("run.sh", "--exp", "exp")
     original = (checkout / "exp/rttm").read_text()
     step = (checkout / "steps/08_turns.sh").read_text()
-    (checkout / "steps/08_mine.sh").write_text(step.replace("--home", "--set turns.shortest=7 --home"))
+    (checkout / "steps/08_mine.sh").write_text(step.replace("--inputs", "--set turns.shortest=7 --inputs"))
     redone("steps/08_mine.sh", "exp")
     assert (checkout / "exp/rttm").read_text() != original
     assert redone("run.sh", "--exp", "exp") == ["08_turns", "09_scoring"]

@@ -46,6 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for stage in STAGES:
         home = sys.modules[next(iter(stage.methods.values())).function.__module__]
         add(program_name(stage.name), (home.__doc__ or "").partition("\n")[0], partial(_from_stage, stage))
+    add("formats", "Stage 8b: write the turns in other formats.", partial(_from_module, "result_files"))
     add("scoring", "Stage 9: score the turns, and draw each recording's errors.", partial(_from_module, "scores"))
     add(
         "speakers", "Stage 10: give a person the same name in every recording.", partial(_from_module, "named_speakers")

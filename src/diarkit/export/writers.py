@@ -1,12 +1,11 @@
 """A result in each of the formats that people use."""
 
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
 from diarkit.export.page import format_page, format_page_file
-from diarkit.files.names import file_name, format_named_by
+from diarkit.files.names import format_named_by
 from diarkit.files.user_files import save_text
 from diarkit.formats.catalogue import FORMATS, SUFFIXES
 
@@ -24,15 +23,3 @@ def write_result(result: Annotation, path: Path, format: str | None = None) -> N
 def format_for_file(result: Annotation, format: str, path: Path, home: Path | None = None) -> str:
     """The text for `path`. `home` is as for `format_page_file`."""
     return format_page_file(result, path, home) if format == "html" else format_result(result, format)
-
-
-def experiment_files(
-    result: Annotation, formats: Iterable[str], mirror: bool, output: Path, home: Path
-) -> Iterator[tuple[Path, str]]:
-    """A recording's own files, with a folder a format: each one's path in `output`, and its text.
-
-    They will end up in `home`. RTTM is not among them, since it is one file for all recordings.
-    """
-    for form in sorted(set(formats) - {"rttm"}):
-        name = Path(form, file_name(result.recording, SUFFIXES[form], mirror))
-        yield name, format_for_file(result, form, output / name, home / name.parent)

@@ -15,13 +15,16 @@ from diarkit.config.settings import format_settings
 from diarkit.errors import DiarkitError, exiting_on_errors, raise_failures
 from diarkit.files.text import write_text
 from diarkit.recipe import advance, rounds
+from diarkit.recipe.audio_keys import file_keys
 from diarkit.recipe.experiment import PROPOSAL, Experiment
 from diarkit.recipe.lookup import failures_in
 from diarkit.recipe.splitting import Splitter
+from diarkit.recipe.stamps import stamp_in
 from diarkit.recipe.step import Step, number_of
 
 ABSENT = "/dev/null"
-DETECTOR_DATA = ("rooms", "conversations")
+GIVEN = ("audio", "data", "train", "noise", "speech", "ref", "voices", "index_file")
+LINKED = ("model", "rooms", "conversations")  # Jobs get these as links, since some launchers cannot pass on any path.
 
 
 def check(exp: str, *declaration: str) -> None:
@@ -36,9 +39,11 @@ def begin(exp: str, most_jobs: str, last_round: str, *declaration: str) -> None:
         return
     splitter = Splitter(step)
     jobs = rounds.start_round(step, splitter, dependencies, int(most_jobs))
-    write_text(step.folder / "split" / "config.yaml", format_settings(step.experiment.request.values))
-    write_text(step.folder / "split" / "config.json", json.dumps(step.experiment.request.values))
-    for name in ("model", *DETECTOR_DATA):  # Links, since some launchers cannot pass on any path.
+    values = step.experiment.request.values
+    own = {name: _as_number(text) for name, text in step.own_settings.items()}
+    write_text(step.folder / "split" / "config.yaml", format_settings(values | own))
+    write_text(step.folder / "split" / "config.json", json.dumps(values))
+    for name in LINKED:
         if path := getattr(step.experiment.request, name):
             (step.folder / "split" / name).symlink_to(path)
     print(f"nj={jobs}")
@@ -51,10 +56,18 @@ def end(exp: str, *declaration: str) -> None:
     print("finished" * advance.end(_step(Experiment.open(Path(exp)), *declaration)))
 
 
+def programs(folder: str, *files: str) -> None:
+    """Note the files that a step's jobs are given."""
+    stamp = stamp_in(Path(folder))
+    stamp.programs |= file_keys(Path(file).absolute() for file in files)
+    stamp.write()
+
+
 def setting(exp: str, request: str, name: str) -> None:
-    print(
-        str(Experiment.open(Path(exp), request).request.values[name]).replace("True", "true").replace("False", "false")
-    )
+    value = Experiment.open(Path(exp), request).request.values.get(name)
+    if value is None:
+        raise DiarkitError(f"diarkit has no setting '{name}'; one of a step's own is a variable after begin_stage")
+    print(json.dumps(value) if isinstance(value, bool) else value)
 
 
 def failures(exp: str, last_stage: str) -> None:
@@ -70,11 +83,18 @@ def _step(experiment: Experiment, script: str, *pairs: str) -> Step:
         default = Step._field_defaults[name]
         fields[name] = (*fields.get(name, ()), value) if default == () else type(default)(value)
     for name in fields.get("settings", ()):
-        if not any(known.startswith(name) for known in experiment.request.values):
-            raise DiarkitError(f"{script}: there is no setting '{name}'")
+        own = re.match(r"(\w+\.\w+)=", name)
+        if own and own[1] in experiment.request.values:
+            raise DiarkitError(f"{script}: '{own[1]}' is a setting of diarkit, so a step cannot give it a default")
+        if not own and not any(known.startswith(name) for known in experiment.request.values):
+            raise DiarkitError(f"{script}: there is no setting '{name}'; one of your own is SECTION.NAME=DEFAULT")
     if "uses" in fields and fields["uses"] not in (stages := experiment.request.needs):
         raise DiarkitError(f"{script}: `uses` takes one of {', '.join(stages)}, not '{fields['uses']}'")
     return Step(experiment, Path(script), **fields)
+
+
+def _as_number(text: str) -> float | str:
+    return json.loads(text) if re.fullmatch(r"-?(0|[1-9]\d{0,15})(\.\d+)?", text) else text
 
 
 def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, str | list[str]]]:
@@ -82,25 +102,23 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
         return str(exp / path.relative_to(step.experiment.folder))
 
     request, split, round_ = step.experiment.request, step.folder / "split", rounds.next_round(step)
-    options = ["--config", shown(split / "config.json"), *["--model", shown(split / "model")] * bool(request.model)]
-    yield from (("in", shown(split / "JOB")), ("out", shown(split / "JOB/out")))
-    yield "config", shown(split / "config.yaml")
+    yield from (("in", shown(split / ("JOB" if step.split else rounds.WHOLE))), ("out", shown(split / "JOB/out")))
+    yield from (("config", shown(split / "config.yaml")), ("settings", shown(split / "config.json")))
     yield from (("round", str(round_)), ("previous", shown(rounds.round_folder(step, round_ - 1))))
     yield "result", shown(step.folder / "jobs" / rounds.RESULT)
     yield "scratch", f"{shown(rounds.round_folder(step, round_))}.training"
     yield "parts", [shown(job) for job in rounds.planned_jobs(step)]
-    yield from ((name, getattr(request, name) or "") for name in ("audio", "data", "train", "noise", "speech"))
-    yield from ((name, shown(split / name) if getattr(request, name) else "") for name in DETECTOR_DATA)
-    for name in step.all_inputs:
-        variable = re.sub(r"\W", "_", re.sub(r"^\d+_|\.scp$", "", Path(name).name))
+    yield "formats", ",".join(request.format.split())
+    yield from ((name, getattr(request, name) or "") for name in GIVEN)
+    yield from ((name, shown(split / name) if getattr(request, name) else "") for name in LINKED)
+    yield from ((name.replace(".", "_"), value) for name, value in step.own_settings.items())
+    for name in step.inputs:
         path = split / "JOB" / Path(name).name if name in splitter.tables else splitter.files.get(name)
-        if name in step.inputs:
-            yield variable, shown(path) if path else ABSENT
-        elif path:
-            options += [f"--{variable.replace('_', '-')}", shown(path)]
-    yield "options", [*options, *step.needs.get("options", ())]
+        yield re.sub(r"\W", "_", re.sub(r"^\d+_|\.scp$", "", Path(name).name)), shown(path) if path else ABSENT
 
 
 if __name__ == "__main__":
     with exiting_on_errors():
-        {action.__name__: action for action in (check, begin, end, setting, failures)}[sys.argv[1]](*sys.argv[2:])
+        {action.__name__: action for action in (check, begin, end, programs, setting, failures)}[sys.argv[1]](
+            *sys.argv[2:]
+        )

@@ -16,12 +16,12 @@ def audio_keys(sources: Mapping[str, Source]) -> dict[str, str]:
     """A key for each recording that changes with its audio. For a pipe, that is every file that it names."""
 
     def files(source: Source) -> list[Path]:
-        return [file] if (file := file_of(source)) else files_named_in(str(source))
+        return [file] if (file := file_of(source)) else _files_named_in(str(source))
 
     return {key: key_of([str(source), *map(status_key, files(source))]) for key, source in sources.items()}
 
 
-def files_named_in(command: str) -> list[Path]:
+def _files_named_in(command: str) -> list[Path]:
     words = (single or double or bare.replace("\\", "") for single, double, bare in SHELL_WORD.findall(command))
     expanded = (name for word in words for name in {word, os.path.expanduser(os.path.expandvars(word))})  # noqa: PTH111
     return sorted(Path(name) for name in expanded if os.path.isfile(name))  # noqa: PTH113

@@ -1,9 +1,5 @@
 """All that a step's outputs depend on, as keys that change when it does."""
 
-import os
-import re
-import shutil
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +8,26 @@ from diarkit.files.keys import content_key, key_of, status_key
 from diarkit.files.text import read_lines
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.kaldi.locations import parse_location
-from diarkit.recipe.audio_keys import audio_keys, files_named_in
+from diarkit.recipe.audio_keys import audio_keys
 from diarkit.recipe.lookup import failures_in, is_on, locate, locate_all
 from diarkit.recipe.stamps import stamp_in
 from diarkit.recipe.step import Step
 
-AUDIO, INPUT = "the audio", "its input "
-DECLARATIONS = (".", "inputs", "outputs", "swappable", "only_with")
-# The rest of a path that starts with an expansion, as in "$(dirname "$0")/mine.py" or $recipe/local/mine.py
-AFTER_EXPANSION = re.compile(r"""(?:\$\w+|[)}])"?/([^\s"'|<>;)]+)""")
+AUDIO, INPUT, OWN_SETTING = "the audio", "its input ", "the setting "
+VERSION, CODE, SCRIPT, FILES = "diarkit", "its code", "its script", "a file that it depends on"
 
 
 def dependencies(step: Step) -> dict[str, Any]:
     # Indexes hold absolute paths, so a copied experiment must not go on reading the original's archives.
-    keys = {"diarkit": __version__, "the experiment's place": str(step.experiment.folder), "being on": is_on(step)}
+    keys = {VERSION: __version__, "the experiment's place": str(step.experiment.folder), "being on": is_on(step)}
     if not keys["being on"]:
         return keys
     values, files = step.experiment.request.values, locate_all(step)
     keys |= {name: value for name, value in values.items() if name.startswith((*step.settings, *step.result_settings))}
-    keys |= step.needs.get("depends", {})
-    keys["its script"] = key_of(step.code)
-    keys["its program"] = sorted(set(map(content_key, _programs(step))))
+    keys |= {OWN_SETTING + name: value for name, value in step.own_settings.items()}
+    keys |= step.needs.get("depends", {}) | {SCRIPT: content_key(step.script)}
+    if step.depends:
+        keys[FILES] = [content_key(file) for path in step.depends for file in _files_under(Path(path))]
     if step.reads_audio and "wav.scp" in files:
         del files["wav.scp"]
         keys[AUDIO] = audio_keys(sources_for(step))
@@ -68,15 +63,6 @@ def input_key(path: Path) -> str:
     return key_of([path.parent.name, stamp.content(path.name), [*map(stamp.content, archives)], outside_archives(path)])
 
 
-def _programs(step: Step) -> Iterator[Path]:
-    """The files that the script's commands name, and the programs that it hands to the launcher."""
-    for statement in step.statements:
-        if statement.split()[0] not in DECLARATIONS:
-            for file in files_named_in(statement.replace("=", " ")):
-                if file.suffix or len(file.parts) > 1 or f"./{file}" in statement or os.access(file, os.X_OK):
-                    yield file  # A bare word such as `rttm` is a file of the working folder only by chance.
-            for home in (step.script.parent, step.recipe):
-                yield from filter(os.path.isfile, (Path(home, rest) for rest in AFTER_EXPANSION.findall(statement)))
-        launched = re.match(r'\$cmd .*?\.log"? (?!diarkit )([\w.-]+) ', statement + " ")
-        if launched and (program := shutil.which(launched[1])):
-            yield Path(program)
+def _files_under(path: Path) -> list[Path]:
+    files = sorted(filter(Path.is_file, path.rglob("[!.]*"))) if path.is_dir() else [path]
+    return [file for file in files if file.suffix != ".pyc"]

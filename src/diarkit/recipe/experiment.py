@@ -26,18 +26,16 @@ class Request(NamedTuple):
     rooms: str | None = None
     conversations: str | None = None
     speech: str | None = None
+    ref: str | None = None
     model: str | None = None
     voices: str | None = None
     index_file: str | None = None
     format: str = "rttm"  # or several, with spaces between
     steps: Sequence[str] = ()  # the scripts, in order
-    # By stage: the files that it `reads`, what else it `depends` on, its program's `options`. Empty if it is off.
+    own_settings: Mapping[str, str] = {}  # those that a user's steps declare
+    # By stage: the files that it `reads`, and what else it `depends` on. Empty if it is off.
     needs: Mapping[str, dict[str, Any]] = {}
-
-    @property
-    def mirrors_folders(self) -> bool:
-        """Whether the slashes in ids stand for folders, which the results then have too."""
-        return bool(self.audio)
+    known_files: Sequence[str] = ()  # all that diarkit's stages may make
 
     @property
     def subject(self) -> tuple[str, Path]:

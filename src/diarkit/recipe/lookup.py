@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from diarkit.config.kinds import nearest
+from diarkit.errors import DiarkitError
 from diarkit.kaldi.datadir import read_entries
-from diarkit.recipe.stamps import is_supplied
+from diarkit.recipe.stamps import is_supplied, stamp_in
 from diarkit.recipe.step import Step, number_of
 
 STAND_INS = ("embeddings.scp", "embeddings.ark")  # for xvectors.scp
@@ -36,6 +38,14 @@ def locate(step: Step, name: str) -> Path | None:
 
 def locate_all(step: Step) -> dict[str, Path]:
     return {name: path for name in step.all_inputs if (path := locate(step, name))}
+
+
+def require_known_inputs(step: Step) -> None:
+    """An input may be absent under some settings. One that no step could make is a slip."""
+    absent = [name for name in (*step.inputs, *filter(None, [step.only_with])) if not locate(step, name)]
+    known = {*step.experiment.request.known_files, *(name for each in step.earlier for name in stamp_in(each).declared)}
+    for name in (name for name in absent if name not in known):
+        raise DiarkitError(f"{step.script}: no earlier step makes '{name}'; the nearest is '{nearest(name, known)}'")
 
 
 def is_on(step: Step) -> bool:

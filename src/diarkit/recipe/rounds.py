@@ -24,6 +24,7 @@ from diarkit.recipe.step import Step
 
 RAN, DONE = ".ran", ".done"  # the marks of a job whose command has succeeded, and of one whose whole round has
 RESULT = ".result"
+WHOLE = "whole"  # In `split/`, the inputs of a step that has no jobs.
 
 
 def round_folder(step: Step, round_: int) -> Path:
@@ -52,6 +53,9 @@ def start_round(step: Step, splitter: Splitter, dependencies: dict[str, Any], mo
         (inputs := step.folder / "split" / str(number)).mkdir()
         (inputs / "out").symlink_to(job)
         splitter.write(share, inputs)
+    if not step.split:
+        (inputs := step.folder / "split" / WHOLE).mkdir()
+        splitter.write((), inputs)
     if waiting:
         _set_logs_aside(step, keep=len(waiting) < len(plan) or round_ > 0)
         progress = f"round {round_ + 1} of {step.rounds}, " * (step.rounds > 1)
@@ -93,11 +97,7 @@ def discard(folder: Path) -> None:
 
 def _is_done(step: Step, name: str) -> bool:
     job = step.folder / "jobs" / name
-    return (job / DONE).exists() or ((job / RAN).exists() and _has_one_command(step))
-
-
-def _has_one_command(step: Step) -> bool:
-    return sum("$cmd" in statement and "JOB=" in statement for statement in step.statements) == 1
+    return (job / DONE).exists() or ((job / RAN).exists() and step.commands == 1)
 
 
 def _make_plan(step: Step, splitter: Splitter, dependencies: dict[str, Any], most_jobs: int) -> dict[str, Share]:

@@ -55,11 +55,11 @@ class Splitter:
         return key_of([own, share])
 
     def write(self, share: Share, folder: Path) -> None:
-        for name in self.tables:
-            if self._is_whole(name, share):
-                (folder / Path(name).name).symlink_to(self.files[name])
-            else:
+        for name, path in self.files.items():
+            if name in self.tables and not self._is_whole(name, share):
                 (folder / Path(name).name).write_text(self._text(name, share), encoding="utf-8")
+            else:
+                (folder / Path(name).name).symlink_to(path)
 
     @cached_property
     def _outside(self) -> dict[str, list[str]]:

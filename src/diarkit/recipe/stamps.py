@@ -1,7 +1,7 @@
 """What a stage was made from and what it made, so that a rerun can tell fresh from stale from edited."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,7 +11,7 @@ from diarkit.files.keys import content_key, key_of_text, status_key
 from diarkit.files.text import write_text
 
 UNKNOWN = ["", ""]  # the keys of an output that matches no content
-RTTM, DRAWN_FROM = "../rttm", "drawn_from"  # the result, and the key of an edit of it that the other formats show
+RTTM = "../rttm"
 
 
 class Stamp:
@@ -24,16 +24,21 @@ class Stamp:
         outputs: dict[str, list[str]] | None = None,
         finished: bool = False,
         answer: bool = False,
+        programs: dict[str, str] | None = None,
+        declared: Sequence[str] = (),
+        kept_from: str | None = None,
     ) -> None:
         self.folder, self.inputs, self.outputs, self.finished = folder, inputs or {}, outputs or {}, finished
         self.answer = answer  # If so, its outputs are withdrawn as soon as an earlier stage is redone.
+        self.programs = programs or {}  # the content keys of the files that its jobs were given, by path
+        self.declared = declared  # the outputs that its step may make
+        self.kept_from = kept_from  # the earlier release that made it
 
     @classmethod
     def read(cls, folder: Path) -> Self | None:
         path = folder / "stamp.json"
         try:
-            # Release 0.1.0 knew its answers by name.
-            return cls(folder, **{"answer": folder.name in ("08_turns", "09_scoring")} | read_json(path))
+            return cls(folder, **read_json(path))
         except FileNotFoundError:
             return None
         except (ValueError, TypeError):
@@ -54,6 +59,18 @@ class Stamp:
 
     def is_edited(self, name: str) -> bool:
         return self.content(name) not in (None, self.outputs.get(name, UNKNOWN)[1])
+
+    def corrections(self) -> dict[str, list[str]]:
+        """The results of single recordings that a user has edited. They stay when the others are made again."""
+        own = {name: keys for name, keys in self.outputs.items() if "/" in name.removeprefix("../") and keys != UNKNOWN}
+        return {
+            name: own[name] for name in own if self.answer and not name.startswith("jobs/") and self.is_edited(name)
+        }
+
+    def changed_programs(self) -> list[str]:
+        return [
+            name for name, key in self.programs.items() if not Path(name).is_file() or content_key(Path(name)) != key
+        ]
 
     def missing(self) -> list[str]:
         return [name for name in self.outputs if self._is_lost(name)]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from diarkit.files.text import read_text
 from diarkit.recipe.experiment import Experiment
 
 
@@ -17,12 +16,12 @@ def number_of(name: str) -> int:
 class Step(NamedTuple):
     experiment: Experiment
     script: Path
-    recipe: str = ""  # the script's $recipe, which may be a copy of ours
     inputs: Sequence[str] = ()
     outputs: Sequence[str] = ()
     swappable: Sequence[str] = ()
     settings: Sequence[str] = ()
     result_settings: Sequence[str] = ()
+    depends: Sequence[str] = ()
     uses: str = ""
     only_if: str = ""
     only_with: str = ""
@@ -30,6 +29,8 @@ class Step(NamedTuple):
     rounds: int = 1
     keep_jobs: bool = False
     answer: bool = False
+    commands: int = 1  # that each job runs
+    force: bool = False
 
     @property
     def name(self) -> str:
@@ -55,6 +56,12 @@ class Step(NamedTuple):
         return list(dict.fromkeys([*self.inputs, *self.needs.get("reads", ())]))
 
     @property
+    def own_settings(self) -> dict[str, str]:
+        """As the user has set them, or else by their defaults."""
+        defaults = (each.split("=", 1) for each in self.settings if "=" in each)
+        return {name: self.experiment.request.own_settings.get(name, default) for name, default in defaults}
+
+    @property
     def reads_audio(self) -> bool:
         """The last stages take `wav.scp` only for the paths in their pages."""
         return "wav.scp" in (self.needs["reads"] if self.needs.get("links_to_audio") else self.all_inputs)
@@ -62,13 +69,3 @@ class Step(NamedTuple):
     @property
     def is_left_alone(self) -> bool:
         return bool(self.only_if) and not self.experiment.request.values[self.only_if]
-
-    @property
-    def code(self) -> list[str]:
-        """The script without its lines of comment. Elsewhere, a `#` or an indent may belong to a program in it."""
-        return [line for line in read_text(self.script).split("\n") if line.lstrip()[:1] not in ("", "#")]
-
-    @property
-    def statements(self) -> list[str]:
-        """Its commands, each on one line."""
-        return [" ".join(line.split()) for line in "\n".join(self.code).replace("\\\n", " ").split("\n")]

@@ -116,7 +116,7 @@ def format_json(evaluation: Evaluation, condition: Mapping[str, Any] | None = No
 
 
 def parse_json(report: Mapping[str, Any]) -> Evaluation:
-    """One system's scores, from what `format_json` wrote. Release 0.1.0 left out `purity_time`."""
+    """One system's scores, from what `format_json` wrote. Stored ones may lack `purity_time`."""
 
     def score(figures: Mapping[str, Any], unknown_weight: float) -> Score:
         own = {key: float(figures[key] or 0) for key in (*COLUMNS, *_TIMES[:3])}

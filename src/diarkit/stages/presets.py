@@ -13,14 +13,12 @@ from diarkit.config.settings import SCORING, TRAINING, Settings, Values
 from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings
 from diarkit.errors import DiarkitError
 from diarkit.limits import MAX_SPEAKERS
+from diarkit.migration.settings import current_text
 from diarkit.models.model import SETTINGS
 from diarkit.stages.pipeline import declared_settings, unmet_needs
 
 PRESETS = DEFAULTS.parent
 KINDS = declared_settings() | SCORING | TRAINING
-# Stored files and scripts of release 0.1.0 have these. The scorer does their work.
-RETIRED = ("plda.centring", "plda.crowd", "plda.turn_taking", "vb.stranger")
-RENAMED = {("plda.method", "cosine"): "scorer"}
 SECTIONS = {name.partition(".")[0] for name in KINDS}
 # A model sets only numbers, and only in these sections. So it cannot choose a file, a download or how DER is scored.
 FITTED_SECTIONS = ("speech", "plda", "turns")
@@ -36,7 +34,7 @@ def load_settings(
     values = dict(config) if isinstance(config, Settings) else _with_models_own(find_config(config), model)
     if values.keys() != KINDS.keys():
         values = _defaults() | values
-    changes = {key: parse_value(key, value) for key, value in (overrides or {}).items() if _is_current(key)}
+    changes = {key: parse_value(key, value) for key, value in (overrides or {}).items()}
     settings = Settings(values | changes)
     for conflict in _conflicts(settings):
         raise DiarkitError(f"settings: {conflict}")
@@ -93,14 +91,7 @@ def fitted_settings(model: Path | None, config: Path) -> Values:
 def parse_value(key: str, value: object) -> Any:
     if key not in KINDS:
         raise DiarkitError(f"unknown setting '{key}'; the nearest is '{nearest(str(key), KINDS)}'")
-    text = str(value).strip()
-    return KINDS[key].parse(key, RENAMED.get((key, text.lower()), text))
-
-
-def _is_current(key: str) -> bool:
-    if key in RETIRED:
-        log.info("%s no longer has any effect", key)
-    return key not in RETIRED
+    return KINDS[key].parse(key, str(value).strip())
 
 
 @cache
@@ -135,8 +126,10 @@ def _is_preset(config: Path) -> bool:
 
 def _read_config(path: Path) -> Values:
     values: Values = {}
-    for place, key, text in read_yaml_settings(path):
-        if (not text and key in SECTIONS) or not _is_current(key):  # The first is a heading with no lines.
+    for place, key, stored in read_yaml_settings(path):
+        if (text := current_text(key, stored)) is None:
+            log.info("%s: %s no longer has any effect", place, key)
+        if text is None or (not text and key in SECTIONS):  # The second is a heading with no lines.
             continue
         try:
             value = parse_value(key, text)

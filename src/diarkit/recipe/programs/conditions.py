@@ -3,9 +3,10 @@
 `EXP/conditions/<number>_<key>/` holds the `scores.txt`, `scores.json` and `rttm` of one condition.
 """
 
+import filecmp
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -14,21 +15,22 @@ from diarkit import __version__
 from diarkit.config.settings import SCORING, Settings
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import read_json
-from diarkit.files.keys import content_key, key_of
+from diarkit.files.keys import key_of
 from diarkit.files.text import publishing, write_text
-from diarkit.paths import RECIPE
+from diarkit.migration.settings import current_values
+from diarkit.recipe.dependencies import CODE, FILES, OWN_SETTING, SCRIPT
 from diarkit.recipe.experiment import REQUEST, Experiment
 from diarkit.recipe.lookup import STAND_INS
-from diarkit.recipe.migration import RELEASED_DEFAULTS
-from diarkit.recipe.stamps import RTTM, stamp_in
+from diarkit.recipe.stamps import RTTM, Stamp, stamp_in
 from diarkit.recipe.step import number_of
 from diarkit.stages.pipeline import STAGES, plan
-from diarkit.stages.presets import KINDS, PRESETS, RETIRED, load_settings
+from diarkit.stages.presets import KINDS, PRESETS, load_settings
 
 Condition: TypeAlias = dict[str, Any]
 Report: TypeAlias = dict[str, Any]  # what scores.json holds
 
-KEPT, SCORES = "conditions", "09_scoring"
+KEPT, FORMATS_STEP, SCORES = "conditions", "08b_formats", "09_scoring"
+OUR_STEPS = ("00_prepare", *(stage.name for stage in STAGES), FORMATS_STEP, SCORES, "10_speakers")
 
 
 def condition_of(experiment: Experiment, version: str = __version__) -> Condition:
@@ -36,29 +38,43 @@ def condition_of(experiment: Experiment, version: str = __version__) -> Conditio
     preset, changes = _nearest_preset(request.values)
     model_keys = [needs["depends"].get("the model") for needs in request.needs.values() if needs]
     is_counted = request.values["speakers.min"] == request.values["speakers.max"]
+    stamps = _stamps_before_scoring(experiment)
+    keys = {name: key for stamp in stamps for name, key in stamp.inputs.items()}
+    code = {stamp.folder.name: _code_key(stamp) for stamp in stamps if stamp.inputs.get("being on")}
+    kept = {stamp.folder.name: stamp.kept_from for stamp in stamps if stamp.kept_from and stamp.folder.name in code}
     return {
         "version": version,
         "preset": preset,
-        "settings": changes,
+        "settings": changes
+        | {name.removeprefix(OWN_SETTING): keys[name] for name in keys if name.startswith(OWN_SETTING)},
         "model": request.model,
         "model_digest": key_of(model_keys)[:8] if request.model and request.needs else None,
         "speech_given": request.speech or (request.data if (prepared / "segments").exists() else None),
         "count_given": is_counted or (prepared / "reco2num_spk").exists(),
-        "own_files": dict(_own_files(experiment)),
+        "own_files": dict(_edited_files(stamps)) | {f"{name}.sh": code[name] for name in code if name not in OUR_STEPS},
+        "kept": kept,
+        "code": {name: key for name, key in code.items() if name in OUR_STEPS},
     }
 
 
-def phrases(condition: Condition) -> list[str]:
-    digest = f" ({condition['model_digest']})" * bool(condition["model_digest"])
+def describe(condition: Condition) -> str:
+    return "; ".join([*phrases(condition), f"code {key_of(condition['code'])[:8]}"])
+
+
+def phrases(condition: Condition, shown: Callable[[str], str] = str) -> list[str]:
+    """`shown` gives the form in which a path is shown."""
+
+    def value(setting: object) -> str:
+        return shown(setting) if isinstance(setting, str) else json.dumps(setting)
+
+    digest, kept = f" ({condition['model_digest']})" * bool(condition["model_digest"]), condition.get("kept", {})
     return [
         f"diarkit {condition['version']}",
+        *([f"stages up to {max(kept)} kept from diarkit {min(kept.values())}"] if kept else []),
         f"preset {condition['preset']}",
-        *(
-            f"{name}={json.dumps(value, ensure_ascii=False).strip(chr(34))}"
-            for name, value in condition["settings"].items()
-        ),
-        f"model {condition['model']}{digest}" if condition["model"] else "shipped model",
-        f"speech given by {condition['speech_given']}" if condition["speech_given"] else "speech detected",
+        *(f"{name}={value(setting)}" for name, setting in condition["settings"].items()),
+        f"model {shown(condition['model'])}{digest}" if condition["model"] else "shipped model",
+        f"speech given by {shown(condition['speech_given'])}" if condition["speech_given"] else "speech detected",
         "count given" if condition["count_given"] else "count estimated",
         *(f"your {name} ({key})" for name, key in condition["own_files"].items()),
     ]
@@ -66,9 +82,19 @@ def phrases(condition: Condition) -> list[str]:
 
 def keep(experiment: Path, report: Report, table: Path, rttm: Path) -> None:
     """Scores replace only those of the same condition. A folder counts once it has its scores.json."""
-    key, folders = key_of(report["condition"])[:8], list(experiment.glob(f"{KEPT}/*/"))
+
+    def is_the_same(folder: Path) -> bool:
+        """Other code that gives the very same turns is no new condition."""
+        with suppress(DiarkitError, OSError, KeyError):
+            old, new = _read(folder / "scores.json")["condition"], report["condition"]
+            return old == new or (
+                old | {"code": {}} == new | {"code": {}} and filecmp.cmp(folder / "rttm", rttm, False)
+            )
+        return False
+
+    folders = sorted(experiment.glob(f"{KEPT}/*/"))
     number = 1 + max([0, *(number_of(folder.name) for folder in folders)])
-    folder = next((own for own in folders if own.name.endswith(key)), experiment / KEPT / f"{number}_{key}")
+    folder = next(filter(is_the_same, folders), experiment / KEPT / f"{number}_{key_of(report['condition'])[:8]}")
     for source, name in ((table, "scores.txt"), (rttm, "rttm")):
         if source.is_file():
             with publishing(folder / name) as temporary:
@@ -77,7 +103,7 @@ def keep(experiment: Path, report: Report, table: Path, rttm: Path) -> None:
 
 
 def keep_unlabelled_scores(folder: Path) -> None:
-    """Release 0.1.0 neither stated conditions nor kept scores. Its request tells, so call this before that changes."""
+    """Stored scores may state no condition. Their request tells it, so call this before that changes."""
     with suppress(DiarkitError):  # What is damaged must not stop the run that mends it.
         if report := _unlabelled_report(folder):
             keep(folder, report, folder / SCORES / "scores.txt", folder / "rttm")
@@ -111,18 +137,6 @@ def _read(file: Path) -> Report:
     raise DiarkitError(f"{file}: damaged; it is not the JSON of scores")
 
 
-def current_values(values: Mapping[str, Any]) -> dict[str, Any]:
-    """A stored request has every setting. Those that were the release's defaults follow today's."""
-    if "plda.crowd" not in values:
-        return dict(values)
-    is_default = values["plda.method"] == "cosine"
-    return {
-        name: value
-        for name, value in values.items()
-        if name not in RETIRED and not (is_default and RELEASED_DEFAULTS.get(name) == value)
-    }
-
-
 def _nearest_preset(values: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     """A YAML file may change or be lost, so a condition is told from the shipped preset that it differs least from."""
     known = {name: value for name, value in current_values(values).items() if name in KINDS}
@@ -136,15 +150,19 @@ def _nearest_preset(values: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     return min(presets, key=lambda pair: (len(pair[1]), pair[0] != "default"))
 
 
-def _own_files(experiment: Experiment) -> Iterator[tuple[str, str]]:
-    """The files that a user swapped in or edited, and steps that are not ours, each with a digest."""
-    for folder in sorted(path.parent for path in experiment.folder.glob("*/stamp.json")):
-        stamp = stamp_in(folder)
-        if number_of(folder.name) < number_of(SCORES) and (folder in experiment.stages or not experiment.stages):
-            for name in sorted({*stamp.outputs, "overlap", *STAND_INS}):
-                if (name == RTTM or not name.startswith("../")) and stamp.is_edited(name):
-                    yield "rttm" if name == RTTM else f"{folder.name}/{name}", str(stamp.content(name))[:8]
-    for script in map(Path, experiment.request.steps):
-        ours = RECIPE / "steps" / script.name
-        if script.is_file() and not (ours.is_file() and content_key(ours) == content_key(script)):
-            yield script.name, content_key(script)[:8]
+def _stamps_before_scoring(experiment: Experiment) -> list[Stamp]:
+    """Of the stages that decide the turns."""
+    folders = experiment.stages or sorted(path.parent for path in experiment.folder.glob("*/stamp.json"))
+    return [stamp_in(folder) for folder in folders if 0 < number_of(folder.name) < 9 and folder.name != FORMATS_STEP]
+
+
+def _code_key(stamp: Stamp) -> str:
+    return key_of([*map(stamp.inputs.get, (SCRIPT, CODE, FILES)), sorted(stamp.programs.values())])[:8]
+
+
+def _edited_files(stamps: Sequence[Stamp]) -> Iterator[tuple[str, str]]:
+    """Those that a user swapped in or edited, each with a digest."""
+    for stamp in stamps:
+        for name in sorted({*stamp.outputs, "overlap", *STAND_INS}):
+            if (name == RTTM or not name.startswith("../")) and stamp.is_edited(name):
+                yield "rttm" if name == RTTM else f"{stamp.folder.name}/{name}", str(stamp.content(name))[:8]

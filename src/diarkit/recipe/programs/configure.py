@@ -7,7 +7,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -19,19 +19,21 @@ from diarkit.cli.options import (
     formats_from,
     settings_from,
 )
+from diarkit.config.kinds import nearest
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
-from diarkit.files.text import read_text
+from diarkit.migration.experiments import update_answers
+from diarkit.migration.settings import current_values
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
-from diarkit.recipe.programs.conditions import current_values, keep_unlabelled_scores
-from diarkit.recipe.programs.needs import needs_of
+from diarkit.recipe.programs.conditions import FORMATS_STEP, OUR_STEPS, keep_unlabelled_scores
+from diarkit.recipe.programs.needs import known_files, needs_of
 from diarkit.recipe.step import number_of
-from diarkit.stages.presets import load_settings
+from diarkit.stages.presets import KINDS, load_settings
 
 INSTALL_THE_EXTRA = 3  # an exit status, for utils/recipe.sh
 ONLY_FOR_TRAINING = ("noise", "rooms", "conversations")
 NOT_FOR_TRAINING = (
-    *("channel", "track", "speaker_per_channel", "speech", "model", "format", "voices", "index_file"),
+    *("channel", "track", "speaker_per_channel", "speech", "ref", "model", "format", "voices", "index_file"),
     *("num_speakers", "min_speakers", "max_speakers"),
 )
 
@@ -49,16 +51,27 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
     script = None if first.isdecimal() else Path(first).absolute()
     names_subject = any(re.match("--(audio|data|train)(=|$)", option) for option in options)
     is_new = script is None or (number_of(script.name) == 0 and names_subject)
-    request = _new_request(options) if is_new else _changed_request(Experiment.open(folder).request, options)
+    arguments = _parsed(options) if is_new else _parsed_for_a_step(options)
+    own = {name: str(text) for name, text in assignments(arguments).items() if name not in KINDS}
+    arguments.set = [each for each in arguments.set if each.partition("=")[0].strip() not in own]
+    request = _new_request(arguments) if is_new else _changed_request(Experiment.open(folder).request, arguments)
     recorded = Experiment.open(folder).request.steps if script and (folder / REQUEST).exists() else []
     steps = list(request.steps or recorded or _shipped_steps(request))
     steps = _with_script(steps, script) if script else steps
     _check_steps(steps)
+    _require_declared(own, steps, folder)
+    if request.format != "rttm" and not script and not any(Path(step).name.startswith(FORMATS_STEP) for step in steps):
+        raise DiarkitError(f"--format: needs steps/{FORMATS_STEP}.sh in the list of steps, after stage 8")
 
-    experiment = Experiment(folder.resolve(), request._replace(steps=steps))
+    experiment = Experiment(
+        folder.resolve(), request._replace(steps=steps, own_settings={**request.own_settings, **own})
+    )
     experiment.protect_other_results()
     keep_unlabelled_scores(folder)
-    experiment._replace(request=experiment.request._replace(needs=needs_of(experiment))).propose()
+    update_answers(folder)
+    experiment._replace(
+        request=experiment.request._replace(needs=needs_of(experiment), known_files=known_files())
+    ).propose()
     if script:
         return steps[: steps.index(str(script))]
     if int(first) > (last := number_of(Path(steps[-1]).name)):
@@ -66,12 +79,12 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
     return [step for step in steps if number_of(Path(step).name) < int(first)]
 
 
-def _new_request(options: Sequence[str]) -> Request:
+def _parsed(options: Sequence[str]) -> argparse.Namespace:
     parser = _Parser()
     subject = parser.add_mutually_exclusive_group(required=True)
     for name in ("--audio", "--data", "--train"):
         subject.add_argument(name, type=Path)
-    for name in ("speech", *ONLY_FOR_TRAINING):
+    for name in ("speech", "ref", *ONLY_FOR_TRAINING):
         parser.add_argument(f"--{name}", type=Path)
     parser.add_argument("--step", action="append", default=[])
     add_system_options(parser)
@@ -84,6 +97,16 @@ def _new_request(options: Sequence[str]) -> Request:
     for name in NOT_FOR_TRAINING if arguments.train else ():
         if getattr(arguments, name) != parser.get_default(name):
             parser.error(f"--{name.removesuffix('_file').replace('_', '-')} does not go with --train")
+    return arguments
+
+
+def _parsed_for_a_step(options: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser()
+    parser.add_argument("--set", action="append", default=[])
+    return parser.parse_args(options)
+
+
+def _new_request(arguments: argparse.Namespace) -> Request:
     paths = {}
     for name, path in vars(arguments).items():
         if isinstance(path, Path):
@@ -94,17 +117,32 @@ def _new_request(options: Sequence[str]) -> Request:
     return request._replace(steps=[str(Path(step).absolute()) for step in arguments.step], **paths)  # type: ignore[arg-type]
 
 
-def _changed_request(request: Request, options: Sequence[str]) -> Request:
+def _changed_request(request: Request, arguments: argparse.Namespace) -> Request:
     """A step's --set holds for the steps after it too. A request of an earlier release lacks the newer settings."""
-    parser = _Parser()
-    parser.add_argument("--set", action="append", default=[])
-    settings = load_settings(overrides=current_values(request.values) | assignments(parser.parse_args(options)))
-    return request._replace(values=dict(settings))
+    return request._replace(
+        values=dict(load_settings(overrides=current_values(request.values) | assignments(arguments)))
+    )
+
+
+def _require_declared(names: Collection[str], steps: Sequence[str], folder: Path) -> None:
+    """A setting that is not ours must be a step's own. Asked so, a step prints its settings and does nothing."""
+    if not names:
+        return
+    import subprocess
+
+    declared, asking = set(KINDS), os.environ | {"DIARKIT_RUN": "settings"}
+    for step in steps:
+        answer = subprocess.run(["bash", step, str(folder)], env=asking, input="", capture_output=True, text=True)
+        declared |= {line.partition("=")[0] for line in answer.stdout.splitlines() if "=" in line}
+    for name in (name for name in names if name not in declared):
+        raise DiarkitError(f"unknown setting '{name}'; the nearest is '{nearest(name, declared)}'")
 
 
 def _shipped_steps(request: Request) -> list[str]:
-    listed = re.findall(r"(?m)^ +(steps/\S+)", read_text(RECIPE / "run.sh"))
-    return [str(RECIPE / step) for step in listed if step.startswith("steps/train/") == bool(request.train)]
+    """For steps that are run alone, so that each can name what must come before it."""
+    if request.train:
+        return sorted(map(str, RECIPE.glob("steps/train/[0-9][0-9]_*.sh")))
+    return [str(RECIPE / "steps" / f"{name}.sh") for name in OUR_STEPS if name != FORMATS_STEP][:-1]
 
 
 def _with_script(steps: list[str], script: Path) -> list[str]:

@@ -2,14 +2,15 @@
 
 import argparse
 import logging
-import os
 import time
 from pathlib import Path
 
 from diarkit.cli.options import add_config_options, assignments
+from diarkit.config.settings import Settings
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.kaldi.datadir import parse_word, read_table
 from diarkit.models.model import Model
+from diarkit.recipe.programs.input_options import add_inputs, inputs_from
 from diarkit.recipe.programs.product_files import PREFIXES, files_of, files_read_by, option_for
 from diarkit.recipe.programs.reading import Reader
 from diarkit.recipe.programs.writing import Writer
@@ -19,7 +20,6 @@ from diarkit.stages.presets import load_settings
 from diarkit.threads import one_thread
 
 COUNTED = ("speech", "overlap", "segments", "embeddings", "turns")
-FOR_RESULTS = ("audio", "num_speakers")  # Pages link to the audio, and a count that is not met gets a warning.
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +30,10 @@ def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
     parser.add_argument(
         "--keep-going", action="store_true", help="end with status 0 even if OUT/failed lists recordings"
     )
-    inputs = parser.add_argument_group("inputs", "Each method reads those that it needs. /dev/null stands for none.")
-    for name in _input_files(stage):
-        inputs.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
-    if stage is TURNS:
-        from diarkit.recipe.programs import result_files  # The other stages start without the formats.
-
-        result_files.add_arguments(parser)
-        parser.set_defaults(write_result=result_files.write_result)
+    names = [name for method in stage.methods.values() for name in files_read_by(method)]
+    add_inputs(
+        parser, names + [*files_of("num_speakers")] * (stage is TURNS)
+    )  # A count that is not met gets a warning.
 
 
 def run(arguments: argparse.Namespace, stage: Stage) -> None:
@@ -45,10 +41,8 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     task = next((task for task in plan(settings) if task.stage == stage.name), None)
     if task is None:
         raise DiarkitError(f"{stage.name} is off under these settings; choose a method with --config or --set")
-    given = {name: vars(arguments)[name] for name in _input_files(stage)}
-    files = {name: _followed(path) for name, path in given.items() if path != Path(os.devnull)}
-    model = Model(arguments.model, settings)
-    reader = Reader(files, ["frames", *task.reads, *FOR_RESULTS * (stage is TURNS)], model, task.method.models)
+    files, model = inputs_from(arguments), Model(arguments.model, settings)
+    reader = Reader(files, ["frames", "num_speakers", *task.reads], model, task.method.models)
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
 
     logging.getLogger("diarkit.stages").setLevel(logging.DEBUG)
@@ -66,7 +60,7 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
                 continue
             writer.add(recording, made, reader.segment_ids)
             if stage is TURNS:
-                writer.lines["rttm"] += arguments.write_result(recording, {**known, **made}, settings, arguments)
+                writer.lines["rttm"] += _rttm_lines(recording, {**known, **made}, settings)
             log.info("%s: %s, in %.2f s", recording, _summary(made), time.perf_counter() - started)
         if failures:
             writer.lines["failed"] = [f"{recording} {reason}" for recording, reason in failures.items()]
@@ -77,14 +71,12 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
         raise_failures(list(failures.values()))
 
 
-def _input_files(stage: Stage) -> list[str]:
-    names = [name for method in stage.methods.values() for name in files_read_by(method)]
-    return list(dict.fromkeys(names + [files_of(product)[0] for product in FOR_RESULTS if stage is TURNS]))
+def _rttm_lines(recording: str, products: Products, settings: Settings) -> list[str]:
+    from diarkit.api.outcome import result_of, warn_of_surprises  # The other stages start without the formats.
 
-
-def _followed(path: Path) -> Path:
-    """A mistake is to be reported in the file that has it. The link of a shell's `<(...)` leads to no file."""
-    return path.resolve() if path.is_symlink() and path.is_file() else path
+    result = result_of(recording, products)
+    warn_of_surprises(result, products, settings)
+    return result.format("rttm").split("\n")[:-1]
 
 
 def _require_inputs(task: Task, recording: str, known: Products) -> None:

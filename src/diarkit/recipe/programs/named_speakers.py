@@ -1,7 +1,6 @@
 """Stage 10: the same names in every recording, as RTTM and as a data directory's tables."""
 
 import argparse
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +12,10 @@ from diarkit.audio.sources import to_id
 from diarkit.cli.options import add_config_options, add_naming_options, assignments
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import save_text
-from diarkit.formats.turn_files import read_turns
 from diarkit.kaldi.datadir import format_table, speaker_tables, utterance_prefixes
 from diarkit.recipe.programs import result_files
-from diarkit.recipe.programs.product_files import files_of, option_for
+from diarkit.recipe.programs.input_options import inputs_from
+from diarkit.recipe.programs.product_files import option_for
 from diarkit.recipe.programs.reading import Reader
 from diarkit.scoring import Protocol
 from diarkit.scoring.recording import Alignment
@@ -27,46 +26,38 @@ from diarkit.threads import one_thread
 from diarkit.turn import Turn
 
 PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns")
-FILES = [name for product in PRODUCTS for name in files_of(product)]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_options(parser)
     add_naming_options(parser)
-    result_files.add_arguments(parser)
+    result_files.add_arguments(parser, PRODUCTS)
     parser.add_argument("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
-    parser.add_argument("--rttm", type=Path, help="these turns, perhaps mended, in place of those of --turns")
-    for name in FILES:
-        parser.add_argument(option_for(name), dest=name, type=Path, default=os.devnull, metavar=name.upper())
 
 
 def run(arguments: argparse.Namespace) -> None:
-    diarizer = Diarizer(arguments.config, arguments.model, assignments(arguments))
+    diarizer, files = Diarizer(arguments.config, arguments.model, assignments(arguments)), inputs_from(arguments)
     require_voices(diarizer.settings)
-    files = {name: path for name in FILES if (path := vars(arguments)[name]) != Path(os.devnull)}
     for name in {"turns.scp", "reco2num_frames"} - files.keys():
         raise DiarkitError(f"the speakers cannot be named without {option_for(name)}")
-    reader, naming = Reader(files, PRODUCTS, diarizer.model), Naming(diarizer, arguments.voices, arguments.index_file)
-    results, mended = [], read_turns(arguments.rttm) if arguments.rttm else None
-    for recording in reader.recordings():
-        products = reader.products(recording)
-        if "turns" in products:
-            with one_thread():
-                voices = speaker_voices(products, diarizer.settings, diarizer.model)
-            result = result_of(recording, products, voices)
-            result = result if mended is None else _with_turns(result, mended.get(recording, []))
-            results.append(replace(naming.name(result), voices={}))
-            result_files.save_formats(results[-1], arguments)
+    naming, results = Naming(diarizer, arguments.voices, arguments.index_file), []
+    for products, found, turns in result_files.results_in(Reader(files, PRODUCTS, diarizer.model), files):
+        with one_thread():
+            voices = speaker_voices(products, diarizer.settings, diarizer.model)
+        result = _with_turns(result_of(found.recording, products, voices), turns)
+        results.append(replace(naming.name(result), voices={}))
+        result_files.save_formats(results[-1], arguments)
     for name, text in _tables(results).items():
         save_text(arguments.output / name, text)
 
 
 def _with_turns(found: Result, turns: list[Turn]) -> Result:
     """A user may have swapped or merged names, so each speaker gets the voice of the found one at the same times."""
-    if (mended := Result(found.recording, found.duration, turns, audio=found.audio)).format() == found.format():
+    if turns == found.turns:
         return found
     partners = Alignment(turns, found.turns, None, Protocol()).best_partners()
-    return replace(mended, voices={name: found.voices[own] for name, own in partners.items() if own in found.voices})
+    voices = {name: found.voices[own] for name, own in partners.items() if own in found.voices}
+    return Result(found.recording, found.duration, turns, audio=found.audio, voices=voices)
 
 
 def _tables(results: list[Result]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What each stage needs under a request, worked out once so that the steps can plan without loading the methods."""
 
+from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,14 @@ from diarkit.kaldi.datadir import is_data_directory
 from diarkit.models.model import Model
 from diarkit.models.pretrained import Segmentation
 from diarkit.recipe.audio_keys import audio_keys, file_keys
+from diarkit.recipe.dependencies import CODE
 from diarkit.recipe.experiment import Experiment, Request
-from diarkit.recipe.programs.product_files import files_read_by, program_name
-from diarkit.stages.pipeline import STAGES, TURNS, plan
+from diarkit.recipe.programs.product_files import PREFIXES, files_of, files_read_by, program_name
+from diarkit.recipe.programs.source_keys import source_key
+from diarkit.stages.pipeline import STAGES, plan
 from diarkit.stages.speaker_voices import require_voices
+
+OTHER_FILES = ("../rttm", "ref.rttm", "ref.uem", "reco2dur", "utt2spk", "spk2utt", "leaks.scp", PREFIXES)
 
 
 def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
@@ -26,45 +31,51 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
     settings = Settings(request.values)
     model = Model(Path(request.model) if request.model else None, settings)
     needs: dict[str, dict[str, Any]] = {
-        "prepare": {"depends": _corpus(experiment)},
-        "scoring": {"reads": [], "depends": dict(settings.only(SCORING)), "links_to_audio": True},
+        "prepare": {"depends": _corpus(experiment) | _code("prepare")},
         **{program_name(stage.name): {} for stage in STAGES},
+        "formats": {} if request.format == "rttm" else _for_results({"the format": request.format}, "result_files"),
+        "scoring": _for_results(settings.only(SCORING), "scores"),
+        "speakers": _naming(request, settings),
     }
     for task in plan(settings):
-        depends, options = dict(task.settings), ["--keep-going"]
+        depends = dict(task.settings)
         if files := [file for part in task.method.models for file in part.files(model)]:
             depends["the model"] = list(file_keys(files).values())
         depends["what it makes"] = sorted(task.method.writes)
-        if task.stage == TURNS.name:
-            depends["the format"] = request.format
-            options += [f"--format={form}" for form in request.format.split()] + ["--mirror"] * request.mirrors_folders
-        needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends, "options": options}
-    needs[program_name(TURNS.name)]["links_to_audio"] = True
-    needs["speakers"] = _naming(request, needs[program_name(TURNS.name)]["options"])
+        depends[CODE] = source_key(task.method.function.__module__)
+        needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends}
     return needs
 
 
-def _naming(request: Request, turns_options: list[str]) -> dict[str, Any]:
-    """Stage 10 writes the formats that stage 8 does."""
-    given = {name: path for name, path in (("voices", request.voices), ("index", request.index_file)) if path}
-    if not given:
+def known_files() -> list[str]:
+    methods = [method for stage in STAGES for method in stage.methods.values()]
+    products = {product for method in methods for product in (*method.reads, *method.may_read, *method.writes)}
+    return sorted({*OTHER_FILES, *(name for product in products for name in files_of(product))})
+
+
+def _code(program: str) -> dict[str, str]:
+    return {CODE: source_key(f"recipe.programs.{program}")}
+
+
+def _for_results(depends: Mapping[str, Any], program: str) -> dict[str, Any]:
+    return {"reads": [], "depends": {**depends, **_code(program)}, "links_to_audio": True}
+
+
+def _naming(request: Request, settings: Settings) -> dict[str, Any]:
+    if not (request.voices or request.index_file):
         return {}
-    require_voices(Settings(request.values))
-    options = [option for option in turns_options if option != "--keep-going"]
-    options += [f"--{name}={path}" for name, path in given.items()]
-    depends = {
-        "its options": options,
-        "the voices": _audio_key(request.voices),
-        "the index": request.index_file and status_key(Path(request.index_file)),
-    }
-    return {"reads": [], "depends": depends, "options": options, "links_to_audio": True}
+    require_voices(settings)
+    index = request.index_file and [request.index_file, status_key(Path(request.index_file))]
+    depends = {"the format": request.format, "the voices": _audio_key(request.voices), "the index": index}
+    return _for_results(depends, "named_speakers")
 
 
 def _corpus(experiment: Experiment) -> dict[str, Any]:
     request = experiment.request
     path, is_data_dir = Path(str(request.data or request.audio)), request.data is not None
     sources = read_corpus(path, is_data_dir, experiment.folder, quiet=True).sources
-    files = _label_files(path, is_data_dir) + [path / name for name in DATA_TABLES if is_data_dir]
+    files = reference_files(path, is_data_dir, Path(request.ref) if request.ref else None)
+    files += [path / name for name in DATA_TABLES if is_data_dir]
     if request.speech:
         files += speech_files(Path(request.speech), sources)
     return {
@@ -74,10 +85,6 @@ def _corpus(experiment: Experiment) -> dict[str, Any]:
     }
 
 
-def _label_files(path: Path, is_data_dir: bool) -> list[Path]:
-    return reference_files(path, is_data_dir)
-
-
 def _training_data(request: Request) -> dict[str, Any]:
     if request.values["train_network.enabled"] and not find_spec("torch"):
         raise DiarkitError("the network needs torch: install the `train` extra, or --set train_network.enabled=false")
@@ -85,7 +92,7 @@ def _training_data(request: Request) -> dict[str, Any]:
     is_data_dir = is_data_directory(path)
     tables = [path / name for name in ("wav.scp", "segments", "utt2spk") if is_data_dir]
     depends: dict[str, Any] = {**file_keys(tables), "noise": _audio_key(request.noise)}
-    if labels := _label_files(path, is_data_dir):
+    if labels := reference_files(path, is_data_dir):
         depends["the labels"] = key_of(file_keys(labels))
     if not is_data_dir:
         depends["the recordings"] = _audio_key(request.train)

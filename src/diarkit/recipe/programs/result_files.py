@@ -1,32 +1,57 @@
-"""What stage 8 leaves for people: the turns, in the formats that they asked for."""
+"""Stage 8b: the turns, as a user may have corrected them, in the formats that were asked for."""
 
 import argparse
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from diarkit.api.outcome import result_of, warn_of_surprises
+import numpy as np
+
+from diarkit.api.outcome import result_of
 from diarkit.api.result import Result
-from diarkit.cli.options import add_format_option, formats_from
-from diarkit.config.settings import Settings
-from diarkit.export.writers import experiment_files
+from diarkit.config.kinds import one_of
+from diarkit.export.writers import format_for_file
+from diarkit.files.names import file_name
 from diarkit.files.user_files import save_text
+from diarkit.formats.catalogue import SUFFIXES
+from diarkit.formats.turn_files import read_turns
+from diarkit.models.model import Model
+from diarkit.recipe.programs.input_options import add_inputs, inputs_from
+from diarkit.recipe.programs.product_files import files_of
+from diarkit.recipe.programs.reading import Reader
 from diarkit.stages.method import Products
+from diarkit.stages.presets import load_settings
+from diarkit.turn import Turn
+
+PRODUCTS = ("audio", "frames", "turns", "channel_turns")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_format_option(parser)
+def add_arguments(parser: argparse.ArgumentParser, products: tuple[str, ...] = PRODUCTS) -> None:
+    add_inputs(parser, ["rttm", *(name for product in products for name in files_of(product))])
+    parser.add_argument("--formats", default="rttm", metavar="F,G", help=f"any of {', '.join(SUFFIXES)}")
     parser.add_argument("--home", type=Path, metavar="DIR", help="where the results will lie, if not in OUT")
     parser.add_argument("--mirror", action="store_true", help="take the slashes of ids for folders")
 
 
-def write_result(recording: str, products: Products, settings: Settings, arguments: argparse.Namespace) -> list[str]:
-    """Write the recording's own files, and return its lines of RTTM."""
-    result = result_of(recording, products)
-    warn_of_surprises(result, products, settings)
-    save_formats(result, arguments)
-    return result.format("rttm").split("\n")[:-1]
+def run(arguments: argparse.Namespace) -> None:
+    files = inputs_from(arguments)
+    for _, found, turns in results_in(Reader(files, PRODUCTS, Model(None, load_settings())), files):
+        save_formats(replace(found, turns=turns), arguments)
+
+
+def results_in(reader: Reader, files: Mapping[str, Path]) -> Iterator[tuple[Products, Result, list[Turn]]]:
+    """Each recording's products, what stage 8 found, and the turns that hold: those, or else the corrected ones."""
+    written = read_turns(files["rttm"]) if "rttm" in files else None
+    for recording in reader.recordings():
+        products = reader.products(recording)
+        found = result_of(recording, {"turns": np.zeros((0, 4))} | products)
+        turns = found.turns if written is None else written.get(recording, [])
+        yield products, found, found.turns if replace(found, turns=turns).format() == found.format() else turns
 
 
 def save_formats(result: Result, arguments: argparse.Namespace) -> None:
-    output, formats = arguments.output, formats_from(arguments)
-    for name, text in experiment_files(result, formats, arguments.mirror, output, arguments.home or output):
-        save_text(output / name, text)
+    """With a folder a format. RTTM is not among them, since it is one file for all recordings."""
+    output, home = arguments.output, arguments.home or arguments.output
+    for form in {one_of(*SUFFIXES).parse("--formats", text) for text in arguments.formats.split(",")} - {"rttm"}:
+        name = Path(form, file_name(result.recording, SUFFIXES[form], arguments.mirror))
+        save_text(output / name, format_for_file(result, form, output / name, home / name.parent))

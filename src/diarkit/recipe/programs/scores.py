@@ -8,6 +8,7 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.cli.options import add_config_options, assignments
+from diarkit.errors import DiarkitError
 from diarkit.export.page import Comparison, format_index, format_page_file
 from diarkit.export.tables import format_text
 from diarkit.files.names import file_name
@@ -16,7 +17,8 @@ from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.recipe.experiment import Experiment
-from diarkit.recipe.programs.conditions import condition_of, keep, phrases
+from diarkit.recipe.programs.conditions import condition_of, describe, keep
+from diarkit.recipe.programs.input_options import add_inputs, inputs_from
 from diarkit.recipe.programs.reading import read_lengths
 from diarkit.scoring import Protocol, Score, score_corpus
 from diarkit.scoring.evaluation import Evaluation
@@ -24,29 +26,30 @@ from diarkit.scoring.recording import Alignment
 from diarkit.scoring.report import describe_protocol, format_json, table_of
 from diarkit.stages.presets import load_settings
 
+INPUTS = ("rttm", "ref.rttm", "ref.uem", "wav.scp", "reco2num_frames")  # The last two are for the pages.
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_config_options(parser)
-    parser.add_argument("--hyp", type=Path, required=True, metavar="RTTM", help="the turns to judge")
-    parser.add_argument("--ref", type=Path, required=True, metavar="RTTM", help="the true turns")
-    optional = {"--uem": "the regions to score", "--wav": "the pages' audio", "--reco2num-frames": "needed for pages"}
-    for option, meaning in optional.items():
-        parser.add_argument(option, type=Path, default=os.devnull, metavar="FILE", help=meaning)
+    add_inputs(parser, INPUTS, {"rttm": "--hyp", "ref.rttm": "--ref", "ref.uem": "--uem"})
     parser.add_argument("--home", type=Path, metavar="DIR", help="where the pages will lie, if not in OUT")
     parser.add_argument("--exp", type=Path, help="state this experiment's condition, and keep the scores in it")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    references, noscore = read_reference_turns(arguments.ref)
-    uem, found = read_uem(arguments.uem), read_turns(arguments.hyp)
+    if "ref.rttm" not in (given := inputs_from(arguments)) or not ("rttm" in given or arguments.inputs):
+        raise DiarkitError("scoring needs --hyp and --ref")
+    files = dict.fromkeys(INPUTS, Path(os.devnull)) | given
+    references, noscore = read_reference_turns(files["ref.rttm"])
+    uem, found = read_uem(files["ref.uem"]), read_turns(files["rttm"])
     protocol, output = Protocol.of(load_settings(arguments.config, assignments(arguments))), arguments.output
     scores, rules = (
         score_corpus(references, found, uem or None, protocol, noscore),
         describe_protocol(protocol, bool(uem)),
     )
-    _write_scores(Evaluation(scores, sum(scores.values(), Score()), protocol, bool(uem)), arguments)
+    _write_scores(Evaluation(scores, sum(scores.values(), Score()), protocol, bool(uem)), files["rttm"], arguments)
 
-    sources, lengths = read_table(arguments.wav, parse_source), read_lengths(arguments.reco2num_frames)
+    sources, lengths = read_table(files["wav.scp"], parse_source), read_lengths(files["reco2num_frames"])
     pages = {name: f"pages/{file_name(name, '.html')}" for name in scores if name in lengths}
     for name, page in pages.items():
         reference, turns, audio = references[name], found.get(name, []), sources.get(name)
@@ -61,10 +64,10 @@ def run(arguments: argparse.Namespace) -> None:
     save_text(output / "index.html", format_index(scores, pages, rules, unreferenced))
 
 
-def _write_scores(evaluation: Evaluation, arguments: argparse.Namespace) -> None:
+def _write_scores(evaluation: Evaluation, rttm: Path, arguments: argparse.Namespace) -> None:
     condition = arguments.exp and condition_of(Experiment.open(arguments.exp))
     table, report = arguments.output / "scores.txt", format_json(evaluation, condition)
-    save_text(table, format_text(table_of(evaluation, True, "; ".join(phrases(condition)) if condition else "")))
+    save_text(table, format_text(table_of(evaluation, True, describe(condition) if condition else "")))
     save_text(arguments.output / "scores.json", report)
     if condition:
-        keep(arguments.exp, json.loads(report), table, arguments.hyp)
+        keep(arguments.exp, json.loads(report), table, rttm)

@@ -17,7 +17,7 @@ ARCHITECTURE = Architecture(
 
 
 def architecture_of(weights: Weights) -> Architecture:
-    """A training that release 0.1.0 began has a detector with fewer layers."""
+    """A stored training may have a detector with fewer layers."""
     dilations = ARCHITECTURE.detector_dilations
     own = (dilation for index, dilation in enumerate(dilations) if f"detector.layers.{index}.weight" in weights)
     return replace(ARCHITECTURE, detector_dilations=tuple(own))

@@ -1,81 +1,106 @@
-"""Experiments of release 0.1.0, whose stamps have other keys.
+"""Experiments of earlier releases, whose stamps have other keys.
 
-A stage of another release is redone, unless that would lose something: hours of training, the stages that `--stage`
-keeps, or those that a user's edit rests on. Such a stage is stamped anew, if what it was made from still holds.
+Such a stage is redone, unless that would lose something: hours of training, the stages that `--stage` keeps, or those
+that a user's edit rests on. If what it was made from still holds, it gets today's keys, and is marked as kept.
 """
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from diarkit.files.keys import content_key, key_of, status_key
 from diarkit.files.text import write_text
 from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_data_dir, read_table
+from diarkit.migration.settings import ADDED, OLD_DEFAULTS
 from diarkit.recipe.audio_keys import audio_keys, file_keys
-from diarkit.recipe.dependencies import AUDIO, INPUT, input_key, sources_for
+from diarkit.recipe.dependencies import AUDIO, CODE, INPUT, SCRIPT, VERSION, input_key, sources_for
 from diarkit.recipe.lookup import locate, locate_all
 from diarkit.recipe.rounds import DONE, planned_jobs
 from diarkit.recipe.splitting import Splitter
 from diarkit.recipe.stamps import Stamp, stamp_in
 from diarkit.recipe.step import Step
 
-RELEASE = "0.1.0"
-LATER_SETTINGS = {"audio.track": 0}  # with the values that do what the release did
-# Defaults that have changed since. A stage that was made with one does not count as made with a setting of the user's.
-RELEASED_DEFAULTS = {
-    "speakers.usual_speech": 240,
-    "speech.threshold": 0.65,
-    "speech.overlap_threshold": 0.8,
-    "speech.shortest_pause": 0.3,
-    "vb.clusters": 12,
-    "vb.fb": 8,
-    "plda.method": "cosine",
-    "plda.threshold": 2,
-    "turns.pause": 0.6,
-}
+FIRST_RELEASE = "0.1.0"
+# These differ between any two releases.
+OF_THE_RELEASE = (VERSION, CODE, SCRIPT, "its program", "what it makes", "the format")
 # A stage that is given these has something else to learn.
 LATER_TRAINING_DATA = ("the rooms", "the conversations", "train_data.shared_names")
 MATRICES = {"xvectors.scp": "network", "rho.scp": "ivector", "counts.scp": "ivector"}  # with their embedders
 
 
 def adopt_released(step: Step, stamp: Stamp, inputs: dict[str, Any], is_kept: bool) -> None:
-    if stamp.inputs.get("diarkit") != RELEASE:
+    if (release := stamp.inputs.get(VERSION)) in (None, inputs[VERSION]):
         return
     if step.experiment.request.train:
-        _adopt_training(step, stamp, inputs)
-    elif stamp.finished and (is_kept or _bears_an_edit(step)) and _still_holds(step, stamp, inputs):
+        if not _adopt_training(step, stamp, inputs):
+            return
+    elif not (stamp.finished and (is_kept or is_worth_keeping(step)) and _still_holds(step, stamp, inputs)):
+        return
+    elif release == FIRST_RELEASE:
         _cut_matrices(step, stamp)
         _rename_channel_turns(stamp)
-        stamp.inputs = inputs
-        stamp.write()
+    stamp.inputs, stamp.declared, stamp.kept_from = inputs, step.outputs, stamp.kept_from or release
+    stamp.write()
 
 
-def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
+def is_worth_keeping(step: Step) -> bool:
+    later = [stamp_in(folder) for folder in step.experiment.stages if folder not in step.earlier]
+    added = ("segments", "overlap", "labels", "embeddings.scp", "embeddings.ark")
+    edits = (
+        name for stamp in later for name in {*stamp.outputs, *added} - {*stamp.corrections()} if stamp.is_edited(name)
+    )
+    return bool(step.experiment.request.train) or any(edits)
+
+
+def update_answers(experiment: Path) -> None:
+    """Release 0.1.0 knew its answers by name. In it and in 0.2.0, stage 8 wrote what is now stage 8b's."""
+    for stamp in filter(None, map(Stamp.read, [experiment / "08_turns", experiment / "09_scoring"])):
+        formats = {name: keys for name, keys in stamp.outputs.items() if re.match(r"\.\./\w+/", name)}
+        if formats:
+            Stamp(experiment / "08b_formats", {}, formats, answer=True).write()
+        if formats or not stamp.answer:
+            made = (stamp.folder / "stamp.json").stat().st_mtime_ns
+            stamp.answer, stamp.outputs = (
+                True,
+                {name: keys for name, keys in stamp.outputs.items() if name not in formats},
+            )
+            stamp.write()
+            os.utime(stamp.folder / "stamp.json", ns=(made, made))
+
+
+def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
     """Its stamps tell exactly what it was made from. An unfinished stage keeps its rounds and its checkpoint."""
-    if not inputs.keys().isdisjoint(LATER_TRAINING_DATA):
-        return
-    if "the labels" in inputs and not (stamp.finished and not stamp.missing() and read_data_dir(step.folder).named()):
-        return  # The release took each labelled conversation for one speaker.
-    now = inputs | {"diarkit": RELEASE} | {folder.name: input_key(folder) for folder in step.earlier}
-    if AUDIO in stamp.inputs:
+    now, is_first, is_whole = (
+        dict(inputs),
+        stamp.inputs[VERSION] == FIRST_RELEASE,
+        stamp.finished and not stamp.missing(),
+    )
+    if is_first:
+        if not inputs.keys().isdisjoint(LATER_TRAINING_DATA):
+            return False
+        if "the labels" in inputs and not (is_whole and read_data_dir(step.folder).named()):
+            return False  # The release took each labelled conversation for one speaker.
+        now |= {folder.name: input_key(folder) for folder in step.earlier}
+    if is_first and AUDIO in stamp.inputs:
         prepared = step.earlier[-1]
         noises = {f"noise: {key}": source for key, source in read_table(prepared / "noise.scp", parse_source).items()}
         now[AUDIO] = key_of(audio_keys(sources_for(step) | noises))
         now["the tables"] = file_keys(prepared / name for name in ("segments", "utt2spk"))
-    if any(stamp.inputs[name] != now[name] for name in stamp.inputs.keys() & now.keys()):
-        return
+    compared = stamp.inputs.keys() & now.keys() if is_first else stamp.inputs | now
+    if any(stamp.inputs.get(name) != now.get(name) for name in compared if name not in OF_THE_RELEASE):
+        return False
     old, new = key_of(stamp.inputs), key_of(inputs)
     for folder in list(step.folder.glob(f"jobs/{old}.*")):
         folder.rename(folder.with_name(folder.name.replace(old, new)))
-    if AUDIO in stamp.inputs and stamp.finished and not stamp.missing():
+    if AUDIO in stamp.inputs and is_whole:
         _gather_decoded(step, stamp, inputs)
-    stamp.inputs = inputs
-    stamp.write()
+    return True
 
 
 def _gather_decoded(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
-    """The release dealt out noise otherwise, so decoding again would change these files, and all would be retrained.
+    """Decoding again would change these files a little, and all would be retrained.
 
     They become one finished job, which stands until the audio changes.
     """
@@ -93,17 +118,9 @@ def _gather_decoded(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
     write_text(job.with_name("plan.json"), json.dumps({"jobs": {job.name: share}}))
 
 
-def _bears_an_edit(step: Step) -> bool:
-    later = [stamp_in(folder) for folder in step.experiment.stages if folder not in step.earlier]
-    added = ("segments", "overlap", "labels", "embeddings.scp", "embeddings.ark")
-    return any(stamp.is_edited(name) for stamp in later for name in (*stamp.outputs, *added))
-
-
 def _still_holds(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
-    old, ignored = (
-        LATER_SETTINGS | stamp.inputs,
-        ("diarkit", INPUT, *["the model"] * (not step.experiment.request.model)),
-    )
+    old = ADDED | stamp.inputs
+    ignored = (*OF_THE_RELEASE, INPUT, *["the model"] * (not step.experiment.request.model))
     changed = [
         name for name in old.keys() & inputs.keys() if old[name] != inputs[name] and not name.startswith(ignored)
     ]
@@ -117,7 +134,7 @@ def _only_follows_the_presets(name: str, old: object, new: object) -> bool:
     from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings  # Few runs need YAML to plan.
 
     shipped = {(key, text) for path in DEFAULTS.parent.glob("*.yaml") for _, key, text in read_yaml_settings(path)}
-    return RELEASED_DEFAULTS.get(name) == old and (name, f"{new:g}" if isinstance(new, int | float) else new) in shipped
+    return OLD_DEFAULTS.get(name) == old and (name, f"{new:g}" if isinstance(new, int | float) else new) in shipped
 
 
 def _files_of(path: Path) -> list[Path]:
