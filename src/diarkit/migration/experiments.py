@@ -14,8 +14,10 @@ from diarkit.files.keys import content_key, key_of, status_key
 from diarkit.files.text import write_text
 from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_data_dir, read_table
 from diarkit.migration.settings import ADDED, OLD_DEFAULTS
+from diarkit.paths import RECIPE
 from diarkit.recipe.audio_keys import audio_keys, file_keys
 from diarkit.recipe.dependencies import AUDIO, CODE, INPUT, SCRIPT, VERSION, input_key, sources_for
+from diarkit.recipe.experiment import Request
 from diarkit.recipe.lookup import locate, locate_all
 from diarkit.recipe.rounds import DONE, planned_jobs
 from diarkit.recipe.splitting import Splitter
@@ -52,6 +54,16 @@ def is_worth_keeping(step: Step) -> bool:
         name for stamp in later for name in {*stamp.outputs, *added} - {*stamp.corrections()} if stamp.is_edited(name)
     )
     return bool(step.experiment.request.train) or any(edits)
+
+
+def current_steps(request: Request) -> list[str]:
+    """A request of 0.2.0 lists that release's scripts, which may lie in another checkout."""
+    ours = (
+        {}
+        if request.known_files
+        else {path.name: path for path in RECIPE.glob(f"steps/{'train/' * bool(request.train)}*.sh")}
+    )
+    return [str(ours.get(Path(step).name, step)) for step in request.steps]
 
 
 def update_answers(experiment: Path) -> None:

@@ -21,7 +21,7 @@ from diarkit.cli.options import (
 )
 from diarkit.config.kinds import nearest
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
-from diarkit.migration.experiments import update_answers
+from diarkit.migration.experiments import current_steps, update_answers
 from diarkit.migration.settings import current_values
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
@@ -55,8 +55,8 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
     own = {name: str(text) for name, text in assignments(arguments).items() if name not in KINDS}
     arguments.set = [each for each in arguments.set if each.partition("=")[0].strip() not in own]
     request = _new_request(arguments) if is_new else _changed_request(Experiment.open(folder).request, arguments)
-    recorded = Experiment.open(folder).request.steps if script and (folder / REQUEST).exists() else []
-    steps = list(request.steps or recorded or _shipped_steps(request))
+    recorded = current_steps(Experiment.open(folder).request) if script and (folder / REQUEST).exists() else []
+    steps = list((is_new and request.steps) or recorded or _shipped_steps(request))
     steps = _with_script(steps, script) if script else steps
     _check_steps(steps)
     _require_declared(own, steps, folder)
