@@ -9,7 +9,12 @@ PACKAGE = ROOT / "src/diarkit"
 LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api stages models export transcripts corpora
 scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
 errors""".split()  # noqa: SIM905
-MIGRATIONS = {"migration": "config", "migration.settings": "config", "migration.experiments": "recipe"}
+MIGRATIONS = {
+    "migration": "config",
+    "migration.settings": "config",
+    "migration.experiments": "recipe",
+    "migration.scores": "recipe",
+}
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path
     for path in PACKAGE.rglob("*.py")

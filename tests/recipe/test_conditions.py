@@ -49,6 +49,8 @@ def test_a_table_for_a_paper_has_labels_three_protocols_and_no_absolute_path(tmp
         score = diarkit.score(DEMO.parent, "exp/rttm", collar=collar, skip_overlap=skip_overlap)
         assert float(rows[1][f"DER% {name}"]) == pytest.approx(score.der, abs=0.005)
     assert "has 2 rows" in refusal("tabulate", "exp", "--labels", "one")
+    next(Path("exp/conditions").glob("1_*/rttm")).unlink()  # The latest turns must not be scored in their place.
+    assert "rttm: No such file" in refusal("tabulate", "exp", "--protocols")
 
 
 def test_a_named_reference_in_another_format_is_scored_against_and_followed():

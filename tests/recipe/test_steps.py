@@ -1,5 +1,6 @@
 """Steps and their programs, as users copy, change and run them."""
 
+import json
 import re
 import shutil
 import sys
@@ -145,6 +146,7 @@ def own_step(checkout, demo):
         ({"declaration": "inputs segmnets"}, "no earlier step makes 'segmnets'; the nearest is 'segments'"),
         ({"declaration": "depends nowhere.py"}, "nowhere.py: No such file"),
         ({"declaration": "uses 06_vb"}, "`uses` takes one of"),
+        ({"declaration": "only_if mine.on"}, "`only_if` takes a setting of diarkit"),
     ],
 )
 def test_a_step_that_would_be_without_effect_is_refused(own_step, mistake, cause):
@@ -206,6 +208,52 @@ def test_a_step_lists_all_that_its_methods_read(stage):
     listed = re.search(r"(?m)^inputs (.*)", (ROOT / f"steps/{stage.name}.sh").read_text())[1].split()
     read = {name for method in stage.methods.values() for name in files_read_by(method)}
     assert read - {"wav.scp"} <= set(listed)
+
+
+@slow
+def test_a_step_before_stage_1_and_each_setting_that_it_declares_set_conditions_apart(own_step):
+    own_step(declaration="settings vb.fb mine.gain=1")
+    for setting in ("mine.gain=1", "mine.gain=2", "vb.fb=3"):
+        redone("mine.sh", "--exp", "exp", "--config", "bic", "--nj", 1, "--set", setting)
+    note, _, *rows = command("tabulate", "exp").stdout.splitlines()
+    assert "your 00b_mine.sh" in note
+    assert [re.findall(r"[\w.]+=\d", row) for row in rows] == [
+        ["mine.gain=1"],
+        ["mine.gain=2"],
+        ["vb.fb=3", "mine.gain=1"],
+    ]
+
+
+@slow
+@pytest.mark.parametrize("edited", ["stages/mine.py", "yours.py", "formats/rttm.py"])
+def test_a_stage_goes_stale_with_all_its_source_however_that_is_imported(checkout, monkeypatch, edited):
+    def codes():
+        call("./run.sh", "--exp", "exp", "--config", "bic", "--stop-stage", 0)
+        needs = json.loads((checkout / "exp/request.json").read_text())["needs"]
+        return [needs[stage]["depends"]["its code"] for stage in ("speech", "turns")]
+
+    package = shutil.copytree(ROOT / "src", checkout / "src") / "diarkit"
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(package.parent))
+    for name in ("stages/mine.py", "yours.py"):
+        (package / name).touch()
+    with (package / "stages/turn_making.py").open("a") as module:
+        module.write("from . import mine\nfrom diarkit import yours\n")
+    speech, turns = codes()
+    with (package / edited).open("a") as module:
+        module.write("CHANGED = True\n")
+    assert [key in (speech, turns) for key in codes()] == [True, False]
+
+
+@slow
+def test_an_edited_preset_does_not_replace_the_scores_of_the_shipped_one(checkout, monkeypatch):
+    shutil.copytree(ROOT / "src", "src")
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", str(checkout / "src"))
+    for edit in ("", "turns:\n  shortest: 7\n"):
+        with (checkout / "conf/bic.yaml").open("a") as preset:
+            preset.write(edit)
+        redone("run.sh", "--exp", "exp", "--config", "bic", "--nj", 1)
+    _, _, before, after = command("tabulate", "exp").stdout.splitlines()
+    assert "presets (" in before and "presets (" in after
 
 
 def test_a_hash_inside_a_step_is_not_taken_for_a_comment(checkout, own_step):

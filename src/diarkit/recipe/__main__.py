@@ -88,6 +88,8 @@ def _step(experiment: Experiment, script: str, *pairs: str) -> Step:
             raise DiarkitError(f"{script}: '{own[1]}' is a setting of diarkit, so a step cannot give it a default")
         if not own and not any(known.startswith(name) for known in experiment.request.values):
             raise DiarkitError(f"{script}: there is no setting '{name}'; one of your own is SECTION.NAME=DEFAULT")
+    if "only_if" in fields and fields["only_if"] not in experiment.request.values:
+        raise DiarkitError(f"{script}: `only_if` takes a setting of diarkit, not '{fields['only_if']}'")
     if "uses" in fields and fields["uses"] not in (stages := experiment.request.needs):
         raise DiarkitError(f"{script}: `uses` takes one of {', '.join(stages)}, not '{fields['uses']}'")
     return Step(experiment, Path(script), **fields)

@@ -6,7 +6,7 @@
 import filecmp
 import json
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -18,8 +18,10 @@ from diarkit.files.json_text import read_json
 from diarkit.files.keys import key_of
 from diarkit.files.text import publishing, write_text
 from diarkit.migration.settings import current_values
+from diarkit.paths import PACKAGE
+from diarkit.recipe.audio_keys import file_keys
 from diarkit.recipe.dependencies import CODE, FILES, OWN_SETTING, SCRIPT
-from diarkit.recipe.experiment import REQUEST, Experiment
+from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.lookup import STAND_INS
 from diarkit.recipe.stamps import RTTM, Stamp, stamp_in
 from diarkit.recipe.step import number_of
@@ -29,17 +31,17 @@ from diarkit.stages.presets import KINDS, PRESETS, load_settings
 Condition: TypeAlias = dict[str, Any]
 Report: TypeAlias = dict[str, Any]  # what scores.json holds
 
-KEPT, FORMATS_STEP, SCORES = "conditions", "08b_formats", "09_scoring"
-OUR_STEPS = ("00_prepare", *(stage.name for stage in STAGES), FORMATS_STEP, SCORES, "10_speakers")
+KEPT, PREPARED, FORMATS_STEP, SCORES = "conditions", "00_prepare", "08b_formats", "09_scoring"
+OUR_STEPS = (PREPARED, *(stage.name for stage in STAGES), FORMATS_STEP, SCORES, "10_speakers")
 
 
 def condition_of(experiment: Experiment, version: str = __version__) -> Condition:
-    request, prepared = experiment.request, experiment.folder / "00_prepare"
-    preset, changes = _nearest_preset(request.values)
+    request, prepared = experiment.request, experiment.folder / PREPARED
     model_keys = [needs["depends"].get("the model") for needs in request.needs.values() if needs]
     is_counted = request.values["speakers.min"] == request.values["speakers.max"]
     stamps = _stamps_before_scoring(experiment)
     keys = {name: key for stamp in stamps for name, key in stamp.inputs.items()}
+    preset, changes = _nearest_preset(request.values, keys)
     code = {stamp.folder.name: _code_key(stamp) for stamp in stamps if stamp.inputs.get("being on")}
     kept = {stamp.folder.name: stamp.kept_from for stamp in stamps if stamp.kept_from and stamp.folder.name in code}
     return {
@@ -53,7 +55,7 @@ def condition_of(experiment: Experiment, version: str = __version__) -> Conditio
         "count_given": is_counted or (prepared / "reco2num_spk").exists(),
         "own_files": dict(_edited_files(stamps)) | {f"{name}.sh": code[name] for name in code if name not in OUR_STEPS},
         "kept": kept,
-        "code": {name: key for name, key in code.items() if name in OUR_STEPS},
+        "code": {name: key for name, key in code.items() if name in OUR_STEPS} | _shipped_keys(),
     }
 
 
@@ -86,7 +88,7 @@ def keep(experiment: Path, report: Report, table: Path, rttm: Path) -> None:
     def is_the_same(folder: Path) -> bool:
         """Other code that gives the very same turns is no new condition."""
         with suppress(DiarkitError, OSError, KeyError):
-            old, new = _read(folder / "scores.json")["condition"], report["condition"]
+            old, new = read_report(folder / "scores.json")["condition"], report["condition"]
             return old == new or (
                 old | {"code": {}} == new | {"code": {}} and filecmp.cmp(folder / "rttm", rttm, False)
             )
@@ -102,49 +104,25 @@ def keep(experiment: Path, report: Report, table: Path, rttm: Path) -> None:
     write_text(folder / "scores.json", json.dumps(report, indent=2, ensure_ascii=False) + "\n")
 
 
-def keep_unlabelled_scores(folder: Path) -> None:
-    """Stored scores may state no condition. Their request tells it, so call this before that changes."""
-    with suppress(DiarkitError):  # What is damaged must not stop the run that mends it.
-        if report := _unlabelled_report(folder):
-            keep(folder, report, folder / SCORES / "scores.txt", folder / "rttm")
-
-
-def reports_in(folder: Path) -> list[tuple[Path, Report]]:
-    """Those of an experiment, oldest first, or the one in a folder of scores. Each comes with its file."""
-    files = sorted(folder.glob(f"{KEPT}/*/scores.json"), key=lambda file: number_of(file.parent.name))
-    reports = [(file, _read(file)) for file in files or folder.glob("scores.json")]
-    if latest := _unlabelled_report(folder):
-        others = [(file, own) for file, own in reports if own.get("condition") != latest["condition"]]
-        return [*others, (folder / SCORES / "scores.json", latest)]
-    if not reports:
-        folder.stat()
-        raise DiarkitError(f"{folder}: holds no scores; expected an experiment that has been run with a reference")
-    return reports
-
-
-def _unlabelled_report(folder: Path) -> Report | None:
-    file = folder / SCORES / "scores.json"
-    if not (file.exists() and (folder / REQUEST).exists()) or "condition" in (report := _read(file)):
-        return None
-    version = stamp_in(file.parent).inputs.get("diarkit", "of unknown version")
-    return report | {"condition": condition_of(Experiment.open(folder), version)}
-
-
-def _read(file: Path) -> Report:
+def read_report(file: Path) -> Report:
     with suppress(ValueError):
         if isinstance(report := read_json(file), dict):
             return report
     raise DiarkitError(f"{file}: damaged; it is not the JSON of scores")
 
 
-def _nearest_preset(values: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    """A YAML file may change or be lost, so a condition is told from the shipped preset that it differs least from."""
+def _nearest_preset(values: Mapping[str, Any], declared: Collection[str]) -> tuple[str, dict[str, Any]]:
+    """A YAML file may change or be lost, so a condition is told from the shipped preset that it differs least from.
+
+    A user's step may have `declared` settings that none of the chosen methods uses.
+    """
     known = {name: value for name, value in current_values(values).items() if name in KINDS}
     settings = load_settings(overrides=known)
     used = {*SCORING, *(stage.choice for stage in STAGES), *(name for task in plan(settings) for name in task.settings)}
+    used = {*used, *declared} & known.keys()
 
     def changes(preset: Settings) -> dict[str, Any]:
-        return {name: value for name, value in settings.differences(preset).items() if name in used & known.keys()}
+        return {name: value for name, value in settings.differences(preset).items() if name in used}
 
     presets = [(path.stem, changes(load_settings(path.stem))) for path in sorted(PRESETS.glob("*.yaml"))]
     return min(presets, key=lambda pair: (len(pair[1]), pair[0] != "default"))
@@ -153,11 +131,19 @@ def _nearest_preset(values: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
 def _stamps_before_scoring(experiment: Experiment) -> list[Stamp]:
     """Of the stages that decide the turns."""
     folders = experiment.stages or sorted(path.parent for path in experiment.folder.glob("*/stamp.json"))
-    return [stamp_in(folder) for folder in folders if 0 < number_of(folder.name) < 9 and folder.name != FORMATS_STEP]
+    return [
+        stamp_in(each) for each in folders if number_of(each.name) < 9 and each.name not in (PREPARED, FORMATS_STEP)
+    ]
 
 
 def _code_key(stamp: Stamp) -> str:
     return key_of([*map(stamp.inputs.get, (SCRIPT, CODE, FILES)), sorted(stamp.programs.values())])[:8]
+
+
+def _shipped_keys() -> dict[str, str]:
+    """A researcher may edit the presets, or refit the shipped scorers, under their old names."""
+    files = {"presets": PRESETS.glob("*.yaml"), "shipped model": PACKAGE.glob("models/shipped/**/[!.]*")}
+    return {name: key_of(sorted(file_keys(paths).values()))[:8] for name, paths in files.items()}
 
 
 def _edited_files(stamps: Sequence[Stamp]) -> Iterator[tuple[str, str]]:

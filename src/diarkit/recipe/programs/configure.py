@@ -22,10 +22,11 @@ from diarkit.cli.options import (
 from diarkit.config.kinds import nearest
 from diarkit.errors import DiarkitError, MissingExtraError, reporting_to_stderr
 from diarkit.migration.experiments import current_steps, update_answers
+from diarkit.migration.scores import keep_unlabelled_scores
 from diarkit.migration.settings import current_values
 from diarkit.paths import RECIPE
 from diarkit.recipe.experiment import REQUEST, Experiment, Request, lock
-from diarkit.recipe.programs.conditions import FORMATS_STEP, OUR_STEPS, keep_unlabelled_scores
+from diarkit.recipe.programs.conditions import FORMATS_STEP, OUR_STEPS
 from diarkit.recipe.programs.needs import known_files, needs_of
 from diarkit.recipe.step import number_of
 from diarkit.stages.presets import KINDS, load_settings

@@ -18,7 +18,7 @@ from diarkit.recipe.dependencies import CODE
 from diarkit.recipe.experiment import Experiment, Request
 from diarkit.recipe.programs.product_files import PREFIXES, files_of, files_read_by, program_name
 from diarkit.recipe.programs.source_keys import source_key
-from diarkit.stages.pipeline import STAGES, plan
+from diarkit.stages.pipeline import STAGES, TURNS, plan
 from diarkit.stages.speaker_voices import require_voices
 
 OTHER_FILES = ("../rttm", "ref.rttm", "ref.uem", "reco2dur", "utt2spk", "spk2utt", "leaks.scp", PREFIXES)
@@ -42,7 +42,8 @@ def needs_of(experiment: Experiment) -> dict[str, dict[str, Any]]:
         if files := [file for part in task.method.models for file in part.files(model)]:
             depends["the model"] = list(file_keys(files).values())
         depends["what it makes"] = sorted(task.method.writes)
-        depends[CODE] = source_key(task.method.function.__module__)
+        rttm_writer = ["diarkit.api.outcome"] * (task.stage == TURNS.name)
+        depends[CODE] = source_key(task.method.function.__module__, *rttm_writer)
         needs[program_name(task.stage)] = {"reads": files_read_by(task.method), "depends": depends}
     return needs
 
@@ -54,7 +55,7 @@ def known_files() -> list[str]:
 
 
 def _code(program: str) -> dict[str, str]:
-    return {CODE: source_key(f"recipe.programs.{program}")}
+    return {CODE: source_key(f"diarkit.recipe.programs.{program}")}
 
 
 def _for_results(depends: Mapping[str, Any], program: str) -> dict[str, Any]:

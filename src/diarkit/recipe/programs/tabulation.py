@@ -7,7 +7,9 @@ from typing import NamedTuple
 from diarkit.errors import DiarkitError
 from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
-from diarkit.recipe.programs.conditions import Condition, phrases, reports_in
+from diarkit.migration.scores import unlabelled_report
+from diarkit.recipe.programs.conditions import KEPT, PREPARED, SCORES, Condition, Report, phrases, read_report
+from diarkit.recipe.step import number_of
 from diarkit.scoring import Protocol, Score, score_recording
 from diarkit.scoring.bootstrap import Interval
 from diarkit.scoring.evaluation import Evaluation
@@ -48,8 +50,21 @@ def tabulate(folders: Sequence[Path], labels: Sequence[str], by_protocol: bool) 
     return Table([*map(Column, names), *figures], cells, ". ".join(filter(None, notes)))
 
 
+def _reports_in(folder: Path) -> list[tuple[Path, Report]]:
+    """Those of an experiment, oldest first, or the one in a folder of scores. Each comes with its file."""
+    files = sorted(folder.glob(f"{KEPT}/*/scores.json"), key=lambda file: number_of(file.parent.name))
+    reports = [(file, read_report(file)) for file in files or folder.glob("scores.json")]
+    if latest := unlabelled_report(folder):
+        others = [(file, own) for file, own in reports if own.get("condition") != latest["condition"]]
+        return [*others, (folder / SCORES / "scores.json", latest)]
+    if not reports:
+        folder.stat()
+        raise DiarkitError(f"{folder}: holds no scores; expected an experiment that has been run with a reference")
+    return reports
+
+
 def _rows(folder: Path) -> Iterator[Row]:
-    for file, report in reports_in(folder):
+    for file, report in _reports_in(folder):
         try:
             if condition := report.get("condition", {}):
                 phrases(condition)  # A damaged one fails here, where its file is known.
@@ -88,11 +103,11 @@ def _texts_in(condition: Condition) -> list[str]:
 
 def _rescored(row: Row) -> Iterator[Interval]:
     """The turns that were kept, against the experiment's reference."""
-    prepared, rttm = row.experiment / "00_prepare", row.scores.with_name("rttm")
+    prepared, home = row.experiment / PREPARED, row.scores.parent
     if not (prepared / "ref.rttm").is_file():
         raise DiarkitError(f"{row.experiment}: --protocols needs a whole experiment, with 00_prepare/ref.rttm")
     references, noscore = read_reference_turns(prepared / "ref.rttm")
-    found = read_turns(rttm if rttm.exists() else row.experiment / "rttm")
+    found = read_turns((row.experiment if home.name == SCORES else home) / "rttm")
     uem = read_uem(prepared / "ref.uem") if (prepared / "ref.uem").exists() else {}
     for protocol in PROTOCOLS.values():
         scores = {
