@@ -10,6 +10,7 @@ from hypothesis import settings
 
 from diarkit.audio.reader import read_mono
 from diarkit.formats.rttm import read_rttm
+from diarkit.kaldi import archive
 from diarkit.scoring import Protocol, score_recording
 
 ROOT = Path(__file__).parents[1]
@@ -85,6 +86,10 @@ def simulated(in_scratch, tmp_path, truth):
         3,
     )
     return tmp_path / "simulated"
+
+
+def read_archive(path):
+    return {key: archive.load(location) for key, location in archive.index_archive(path).items()}
 
 
 def der(reference, turns):

@@ -18,7 +18,7 @@ from diarkit.formats.rttm import read_rttm
 from diarkit.formats.turn_files import read_turns
 from diarkit.models.storage import reading_part
 from diarkit.recipe.experiment import REQUEST, Experiment
-from diarkit.recipe.stamps import Stamp
+from diarkit.recipe.stamps import stamp_in
 from diarkit.transcripts.transcript_files import read_transcript
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
@@ -28,7 +28,7 @@ JSON_READERS = {
     "transcript.json": read_transcript,
     "settings.json": lambda path: list(read_yaml_settings(path)),
     "model.json": lambda path: reading_part(path.parent).__enter__(),
-    "stamp.json": lambda path: Stamp.read(path.parent),
+    "stamp.json": lambda path: stamp_in(path.parent),
     REQUEST: lambda path: Experiment.open(path.parent),
 }
 

@@ -29,6 +29,17 @@ def test_tuning_mends_a_bad_setting(simulated, tmp_path):
     )
 
 
+@pytest.mark.slow
+def test_a_named_reference_tunes_as_those_beside_the_audio_do(simulated):
+    options = ("tune", simulated, "--config", "bic", "--set", "bic.penalty=1", "-o")
+    expected = command(*options, "beside.yaml").stdout
+    command("convert", simulated, "-o", "labels/", "--format", "textgrid")
+    for file in [*simulated.glob("*.rttm"), *simulated.glob("rttm")]:
+        file.unlink()
+    assert command(*options, "named.yaml", "--ref", "labels").stdout == expected
+    assert load_settings("named.yaml") == load_settings("beside.yaml") != load_settings("bic", {"bic.penalty": 1})
+
+
 def test_tuning_that_fails_on_held_out_recordings_keeps_the_start(tmp_path, demo):
     """One reference counts pauses as speech and the other does not, so each fold misleads the other."""
     talk = np.concatenate([demo[16000:48000], np.zeros(10400)] * 6)

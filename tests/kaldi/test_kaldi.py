@@ -6,7 +6,7 @@ import kaldi_models
 import numpy as np
 import pytest
 import soundfile
-from conftest import DEMO, call, needs, recipe
+from conftest import DEMO, call, needs, read_archive, recipe
 
 from diarkit.algorithms.gmm import Gmm, with_deltas
 from diarkit.algorithms.ivector import Extractor
@@ -59,14 +59,14 @@ def test_mfcc(tmp_path, bank, size):
     }
     call("compute-mfcc-feats", *(f"--{name}={value}" for name, value in options.items()), "scp:wav.scp", "ark:a.ark")
     ours = analyse(samples / np.float32(32768), bank, bank.cepstrum)
-    np.testing.assert_allclose(ours, archive.read_archive(tmp_path / "a.ark")["a"], rtol=1e-3, atol=1e-2)
+    np.testing.assert_allclose(ours, read_archive(tmp_path / "a.ark")["a"], rtol=1e-3, atol=1e-2)
 
 
 def test_deltas(tmp_path, cepstra):
     write_ark(tmp_path / "a.ark", {"a": cepstra})
     call("add-deltas", "--delta-order=1", "ark:a.ark", "ark:b.ark")
     ours = with_deltas(cepstra, 0, np.arange(len(cepstra)))
-    np.testing.assert_allclose(ours, archive.read_archive(tmp_path / "b.ark")["a"], atol=1e-4)
+    np.testing.assert_allclose(ours, read_archive(tmp_path / "b.ark")["a"], atol=1e-4)
 
 
 def test_ivectors(tmp_path, cepstra):
@@ -85,7 +85,7 @@ def test_ivectors(tmp_path, cepstra):
     write_ark(tmp_path / "feats.ark", pieces)
     call("ivector-extract", "final.ie", "ark:feats.ark", "ark:post.txt", "ark:ivectors.ark")
 
-    theirs = np.array(list(archive.read_archive(tmp_path / "ivectors.ark").values()))[:, 1:]
+    theirs = np.array(list(read_archive(tmp_path / "ivectors.ark").values()))[:, 1:]
     np.testing.assert_allclose(
         extractor.ivectors(*extractor.statistics(frames, np.array([700, 100]))), theirs, atol=2e-3
     )
@@ -124,10 +124,10 @@ def test_archives_go_both_ways(tmp_path, cepstra, form):
     options, form = (["--compress", form], "ark,scp") if form.startswith("--") else ([], form)
     call("copy-feats", *options, "ark:ours.ark", f"{form}:theirs.ark,theirs.scp")
     call("copy-feats", "scp:theirs.scp", "ark:plain.ark")
-    expected = archive.read_archive(tmp_path / "plain.ark")
+    expected = read_archive(tmp_path / "plain.ark")
     np.testing.assert_allclose(expected["a"], cepstra[:300], atol=1 if options else 1e-4)
     indexed = {key: archive.load(place) for key, place in archive.read_index(tmp_path / "theirs.scp").items()}
-    for found in (archive.read_archive(tmp_path / "theirs.ark"), indexed):
+    for found in (read_archive(tmp_path / "theirs.ark"), indexed):
         assert list(found) == ["a", "说话"]
         for key, matrix in found.items():
             np.testing.assert_allclose(matrix, expected[key], atol=1e-4)
@@ -139,6 +139,6 @@ def test_kaldi_reads_an_experiment(tmp_path):
     assert len(indexes) > 5
     for index in (index for index in indexes if index.name != "wav.scp"):
         call("copy-vector" if index.parent.name == "05_embeddings" else "copy-feats", f"scp:{index}", "ark:copy.ark")
-        copied, ours = archive.read_archive(tmp_path / "copy.ark"), archive.read_index(index)
+        copied, ours = read_archive(tmp_path / "copy.ark"), archive.read_index(index)
         assert copied.keys() == ours.keys() != set()
         assert all(np.array_equal(copied[key], archive.load(ours[key])) for key in ours)

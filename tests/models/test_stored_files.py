@@ -8,7 +8,7 @@ from contextlib import suppress
 import kaldiio
 import numpy as np
 import pytest
-from conftest import DEMO, refusal
+from conftest import DEMO, read_archive, refusal
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,11 +29,11 @@ class Trap:
 
 def test_archives_and_ranges(tmp_path):
     kaldiio.save_ark(str(tmp_path / "a b.ark"), {"m": MATRIX, "v": MATRIX[0].astype(float)})
-    assert archive.read_archive(tmp_path / "a b.ark")["v"].tolist() == [0, 1, 2, 3]
+    assert read_archive(tmp_path / "a b.ark")["v"].tolist() == [0, 1, 2, 3]
     (tmp_path / "a.scp").write_text(f"m {tmp_path}/a b.ark:2[1:2,0:1]\n")
     assert archive.load(archive.read_index(tmp_path / "a.scp")["m"]).tolist() == [[4, 5], [8, 9]]
     (tmp_path / "text.ark").write_text("a  [ 0 0.5 ]\r\nb [\n 1 2\n 3 4 ]\n")
-    assert {key: value.tolist() for key, value in archive.read_archive(tmp_path / "text.ark").items()} == {
+    assert {key: value.tolist() for key, value in read_archive(tmp_path / "text.ark").items()} == {
         "a": [0, 0.5],
         "b": [[1, 2], [3, 4]],
     }
@@ -46,13 +46,13 @@ def test_every_cut_of_an_archive_is_noticed(tmp_path, entry):
     for size in range(1, len(content)):
         (tmp_path / "cut.ark").write_bytes(content[:size])
         with pytest.raises(diarkit.DiarkitError, match=r"cut\.ark"):
-            archive.read_archive(tmp_path / "cut.ark")
+            read_archive(tmp_path / "cut.ark")
 
 
 def test_an_archive_runs_nothing(tmp_path):
     (tmp_path / "a.ark").write_bytes(b"key PKL" + pickle.dumps(Trap(tmp_path / "sprung")))
     with pytest.raises(diarkit.DiarkitError, match="not a Kaldi matrix"):
-        archive.read_archive(tmp_path / "a.ark")
+        read_archive(tmp_path / "a.ark")
     (tmp_path / "a.scp").write_text(f"key touch {tmp_path}/sprung |\n")
     with pytest.raises(diarkit.DiarkitError, match=r"a\.scp:1: .* commands"):
         archive.read_index(tmp_path / "a.scp")
@@ -62,7 +62,7 @@ def test_an_archive_runs_nothing(tmp_path):
 def test_a_bare_matrix_is_recognised(tmp_path):
     kaldiio.save_mat(str(tmp_path / "cmvn.ark"), MATRIX)
     with pytest.raises(diarkit.DiarkitError, match="one bare matrix"):
-        archive.read_archive(tmp_path / "cmvn.ark")
+        read_archive(tmp_path / "cmvn.ark")
 
 
 @given(
@@ -76,7 +76,7 @@ def test_any_bytes_give_matrices_or_our_error(tmp_path_factory, parts):
     path = tmp_path_factory.getbasetemp() / "fuzz.ark"
     path.write_bytes(b"k " + b"".join(parts))
     with suppress(diarkit.DiarkitError):
-        assert all(matrix.dtype == np.float32 for matrix in archive.read_archive(path).values())
+        assert all(matrix.dtype == np.float32 for matrix in read_archive(path).values())
 
 
 @pytest.fixture

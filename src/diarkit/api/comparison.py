@@ -16,8 +16,8 @@ from diarkit.formats.recording_tables import read_recording_table
 from diarkit.formats.rttm import read_uem, read_uem_files
 from diarkit.formats.turn_files import nested_results, read_reference_turns, read_turns
 from diarkit.kaldi.datadir import is_data_directory, read_entries
-from diarkit.scoring import Protocol, Score, score_across_recordings, score_corpus
-from diarkit.scoring.matching import warn_of
+from diarkit.scoring import Protocol, Score
+from diarkit.scoring.matching import judge, warn_of
 from diarkit.turn import Turn
 
 Side: TypeAlias = FilePath | Recordings
@@ -80,12 +80,8 @@ def evaluate(
     _name_bare_turns([labels.turns, *systems])
     regions = labels.uem or None if uem is None else read_uem(Path(uem), nested)
 
-    def judged(hypotheses: Turns, name: str) -> Report:
-        given = labels.turns, hypotheses, regions, protocol, labels.noscore, name
-        if across_recordings:
-            return Report(*score_across_recordings(*given), protocol, regions is not None, across_recordings=True)
-        scores = score_corpus(*given)
-        return Report(scores, sum(scores.values(), Score()), protocol, regions is not None)
+    def judged(turns: Turns, name: str) -> Report:
+        return Report(**vars(judge(labels.turns, turns, regions, protocol, labels.noscore, across_recordings, name)))
 
     members, (drawn, units) = _members(groups, group_column, labels.turns), _units(resample, labels.turns)
     report, *other = map(judged, systems, ("hypothesis", "second hypothesis"))

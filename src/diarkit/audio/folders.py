@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from diarkit.audio.sources import Pipe, Source, to_id
@@ -27,7 +27,7 @@ def walk(folder: Path, skipped: Path | None = None) -> Iterator[Path]:
     top = folder.resolve()
     seen = {top, skipped.resolve() if skipped and skipped.is_dir() else top}
 
-    def files_in(parent: Path) -> Iterator[Path]:
+    def under(parent: Path) -> Iterator[Path]:
         for path in sorted(path for path in parent.iterdir() if not path.name.startswith(".")):
             if not path.is_dir():
                 yield path
@@ -37,9 +37,9 @@ def walk(folder: Path, skipped: Path | None = None) -> Iterator[Path]:
             is_detour = path.is_symlink() and (real.is_relative_to(top) or top.is_relative_to(real))
             if real not in seen and not is_detour and not _is_a_stage(path):
                 seen.add(real)
-                yield from files_in(path)
+                yield from under(path)
 
-    return files_in(folder)
+    return under(folder)
 
 
 def _is_a_stage(folder: Path) -> bool:
@@ -65,6 +65,15 @@ def audio_files(folder: Path, pattern: str = "*") -> list[Path]:
 def id_within(folder: Path, file: Path) -> str:
     """`2024/call` for `2024/call.wav`."""
     return "/".join(map(to_id, [*file.parent.relative_to(folder).parts, file.stem]))
+
+
+def files_in(folder: Path, suffixes: Collection[str], nested: Collection[str] = ()) -> list[Path]:
+    """Subfolders may hold old versions, so their files count only if their ids, such as `2024/call`, are `nested`."""
+    # macOS leaves a binary `._name` beside each file that it copies to another file system.
+    files = sorted(file for file in folder.iterdir() if file.name[:2] != "._")
+    if any("/" in recording for recording in nested):
+        files += [file for file in walk(folder) if file.parent != folder and id_within(folder, file) in nested]
+    return [file for file in files if file.suffix.lower() in suffixes]
 
 
 def name_sources(paths: Iterable[Path], output: Path | None = None, quiet: bool = False) -> dict[str, Source]:

@@ -74,8 +74,10 @@ def run(arguments: argparse.Namespace) -> None:
                 raise_failures([*failures, f"{first}: {TOO_FEW}"])
             adapted = adapt(bench, start, {name: PARTS[name] for name in PARTS if name not in arguments.without})
             system, lines = adapted.system, list(_table(bench, adapted, arguments.corpora))
+        elif unlabelled := unlabelled_plda(bench, start):
+            system, lines = unlabelled, [UNMEASURED.format(count=len(bench.cases))]
         else:
-            system, lines = _unlabelled(bench, start, failures, first), [UNMEASURED.format(count=len(bench.cases))]
+            raise_failures([*failures, f"{first}: no speech was found to adapt to"])
 
     report = "".join(f"{line}\n" for line in [*lines, *[NEW_VOICES] * _has_new_voices(model, system)])
     fitted = system.settings.differences(start)
@@ -99,13 +101,6 @@ def _starting_model(folder: Path | None, settings: Settings) -> Model:
 def _read_unlabelled(path: Path) -> tuple[Corpus, Labels]:
     corpus = read_corpus(path, is_data_directory(path))
     return corpus, Labels({recording: [] for recording in corpus.sources})
-
-
-def _unlabelled(bench: Bench, start: Settings, failures: Sequence[str], name: Path) -> System:
-    if not (system := unlabelled_plda(bench, start)):
-        raise_failures([*failures, f"{name}: no speech was found to adapt to"])
-    assert system
-    return system
 
 
 def _table(bench: Bench, adapted: Adapted, corpora: Sequence[Path]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from diarkit.cli.options import assignments
+from diarkit.cli.options import add_config_options, assignments
 from diarkit.stages.presets import load_settings
 from diarkit.training import backend_programs, corpus_programs
 from diarkit.training.ivector import ivector_programs
@@ -86,8 +86,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _add_parameter(program: argparse.ArgumentParser, name: str, is_option: bool) -> None:
     if name == "settings":
-        program.add_argument("--config", default="default", metavar="C", help="a YAML file or a preset")
-        program.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="change one setting")
+        add_config_options(program)
     else:
         details = OTHERS.get(name) or {"type": _optional_path if is_option else Path, "help": FILES[name]}
         program.add_argument(f"--{name.replace('_', '-')}" if is_option else name, **details)

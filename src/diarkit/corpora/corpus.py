@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from diarkit.audio.folders import id_within, name_sources
+from diarkit.audio.folders import files_in, id_within, name_sources
 from diarkit.audio.sources import Source
 from diarkit.corpora.namesakes import entry_of
 from diarkit.errors import DiarkitError
@@ -15,7 +15,6 @@ from diarkit.files.foreign import refuse_manifest
 from diarkit.formats.lab import read_lab
 from diarkit.formats.rttm import Regions, read_uem, read_uem_files
 from diarkit.formats.turn_files import READERS, read_reference_turns, read_turns, turn_files_in, warn_of_unread
-from diarkit.formats.turn_folders import files_in
 from diarkit.kaldi.datadir import Segment, is_data_directory, parse_segment, read_data_dir, read_table
 from diarkit.limits import MAX_SPEAKERS
 from diarkit.turn import OUR_NAME, Turn

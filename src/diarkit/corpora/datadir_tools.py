@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from diarkit.audio.sources import ArchiveEntry
 from diarkit.corpora.corpus import Labels, read_labels
@@ -70,12 +70,10 @@ def combine(folders: Sequence[Path]) -> LabelledData:
     for folder, part in zip(folders, parts, strict=True):
         if (part.data.segments is not None) != has_segments:
             raise DiarkitError(f"{folder}: either it or {folders[0]} has `segments`, but not both")
-        joined: dict[str, dict[str, Any] | None] = vars(whole.data) | vars(whole.labels)
+        joined = vars(whole.data) | vars(whole.labels)
         for name, table in (vars(part.data) | vars(part.labels)).items():
             for key, value in (table or {}).items():
-                target = joined[name]
-                assert target is not None
-                if target.setdefault(key, value) != value:
+                if joined[name].setdefault(key, value) != value:
                     raise DiarkitError(f"{folder}: '{key}' means something else in an earlier directory")
     return whole
 
@@ -106,15 +104,15 @@ def problems(folder: Path) -> Iterator[str]:
             yield f"{places['segments'][key]}: '{segment.recording}' is not in wav.scp"
         if segment.end is None:
             yield f"{places['segments'][key]}: Kaldi's tools need a time for the end, not -1"
-    yield from (
-        f"{places['reco2num_spk'][key]}: '{key}' is not in wav.scp"
-        for key in data.speaker_counts
-        if key not in data.sources
-    )
+    yield from _absent(places.get("reco2num_spk", {}), data.sources, "wav.scp")
     if "utt2spk" in places:
         yield from _speaker_problems(folder, data, places)
     else:
         yield f"{folder / 'utt2spk'}: is missing"
+
+
+def _absent(places: dict[str, str], known: Collection[str], table: str) -> Iterator[str]:
+    return (f"{place}: '{key}' is not in {table}" for key, place in places.items() if key not in known)
 
 
 def _layout_problems(path: Path, entries: list[tuple[str, str]]) -> Iterator[str]:
@@ -131,10 +129,8 @@ def _layout_problems(path: Path, entries: list[tuple[str, str]]) -> Iterator[str
 
 def _speaker_problems(folder: Path, data: DataDir, places: dict[str, dict[str, str]]) -> Iterator[str]:
     utterances, listing = data.utterances(), "wav.scp" if data.segments is None else "segments"
-    yield from (f"{places[listing][key]}: '{key}' is not in utt2spk" for key in utterances if key not in data.speakers)
-    yield from (
-        f"{places['utt2spk'][key]}: '{key}' is not in {listing}" for key in data.speakers if key not in utterances
-    )
+    yield from _absent(places[listing], data.speakers, "utt2spk")
+    yield from _absent(places["utt2spk"], utterances, listing)
     for before, key in pairwise(sorted(data.speakers)):
         if data.speakers[key] < data.speakers[before]:
             yield f"{places['utt2spk'][key]}: speakers are out of order; start each utterance's id with its speaker's"

@@ -3,8 +3,8 @@
 import glob
 import logging
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -28,10 +28,12 @@ def write_speaker_audio(source: Path, turns: Sequence[Turn], folder: Path, track
     paths = _paths(source, turns, folder)
     with ExitStack() as stack:
         temporaries = {speaker: stack.enter_context(saving(path)) for speaker, path in paths.items()}
-        with _naming_failures(folder):
+        try:
             seconds, peak = _write(source, track, turns, temporaries, full_scale=1)
             if peak > LOUDEST_CLIPPED:
                 _write(source, track, turns, temporaries, full_scale=peak)
+        except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that all was written
+            raise DiarkitError(f"{folder}: could not be written to; the disk may be full or read-only") from None
     if max(turn.end for turn in turns) > seconds + 0.5:
         log.warning("%s: ends at %.1f s, before the last turn does", source, seconds)
     numbered = set(folder.glob(f"{glob.escape(to_id(source.stem))}_speaker[0-9]*.wav"))
@@ -72,11 +74,3 @@ def _paths(source: Path, turns: Sequence[Turn], folder: Path) -> dict[str, Path]
             raise DiarkitError(f"{folder / name}: '{speaker}' and '{owners[name.casefold()]}' would share this file")
         paths[speaker] = folder / name
     return paths
-
-
-@contextmanager
-def _naming_failures(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (soundfile.LibsndfileError, AssertionError):  # soundfile asserts that all was written
-        raise DiarkitError(f"{path}: could not be written to; the disk may be full or read-only") from None

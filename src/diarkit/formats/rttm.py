@@ -6,11 +6,10 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-from diarkit.audio.folders import id_within
+from diarkit.audio.folders import files_in, id_within
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.files.text import composed, parse_seconds, read_lines
-from diarkit.formats.turn_folders import files_in
 from diarkit.turn import Turn
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from diarkit.annotation import Annotation
-from diarkit.audio.folders import id_within, walk
+from diarkit.audio.folders import files_in, id_within, walk
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError
 from diarkit.files.foreign import OPENING, refuse_foreign, refuse_manifest
@@ -15,7 +15,6 @@ from diarkit.formats.catalogue import FORMATS
 from diarkit.formats.parsing import annotation_of
 from diarkit.formats.renaming import without_self_overlap
 from diarkit.formats.rttm import Regions, read_rttm_files, recordings_in, starts_as_rttm, warn_of_noscore
-from diarkit.formats.turn_folders import files_in
 from diarkit.turn import Turn
 
 READERS = {form.suffix.lower(): form.read for form in FORMATS.values() if form.read}

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -47,21 +47,16 @@ def read_index(scp: Path) -> dict[str, Location]:
     return read_table(scp, parse_location)
 
 
-def read_archive(ark: Path) -> dict[str, Array]:
-    return {key: matrix for key, _, matrix in _entries(ark)}
-
-
 def index_archive(ark: Path) -> dict[str, Location]:
-    return {key: Location(str(ark.absolute()), offset) for key, offset, _ in _entries(ark)}
-
-
-def _entries(ark: Path) -> Iterator[tuple[str, int, Array]]:
+    index, path = {}, str(ark.absolute())
     with ark.open("rb") as file:
         if file.peek(2).lstrip().startswith((b"\0B", b"[")):
             raise DiarkitError(f"{ark}: holds one bare matrix, not an archive of keys and matrices")
         while key := b"".join(iter(lambda: file.read(1).replace(b" ", b""), b"")).strip():
-            name, offset = key.decode(errors="replace"), file.tell()
-            yield name, offset, _read_object(file, f"{ark}: entry {name[:80]!r}")
+            name = key.decode(errors="replace")
+            index[name] = Location(path, file.tell())
+            _read_object(file, f"{ark}: entry {name[:80]!r}")  # to check it, and to reach the next
+    return index
 
 
 def append(ark: BinaryIO, key: str, matrix: Array) -> int:

@@ -10,7 +10,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from diarkit.files.keys import content_key, key_of, status_key
+from diarkit.files.keys import key_of, status_key
 from diarkit.files.text import write_text
 from diarkit.kaldi.datadir import format_table, parse_segment, parse_source, read_data_dir, read_table
 from diarkit.migration.settings import ADDED, OLD_DEFAULTS
@@ -68,27 +68,22 @@ def current_steps(request: Request) -> list[str]:
 
 def update_answers(experiment: Path) -> None:
     """Release 0.1.0 knew its answers by name. In it and in 0.2.0, stage 8 wrote what is now stage 8b's."""
-    for stamp in filter(None, map(Stamp.read, [experiment / "08_turns", experiment / "09_scoring"])):
+    for stamp in (stamp_in(experiment / name) for name in ("08_turns", "09_scoring")):
         formats = {name: keys for name, keys in stamp.outputs.items() if re.match(r"\.\./\w+/", name)}
         if formats:
             Stamp(experiment / "08b_formats", {}, formats, answer=True).write()
-        if formats or not stamp.answer:
+        if formats or (stamp.inputs and not stamp.answer):
             made = (stamp.folder / "stamp.json").stat().st_mtime_ns
-            stamp.answer, stamp.outputs = (
-                True,
-                {name: keys for name, keys in stamp.outputs.items() if name not in formats},
-            )
+            stamp.outputs = {name: keys for name, keys in stamp.outputs.items() if name not in formats}
+            stamp.answer = True
             stamp.write()
             os.utime(stamp.folder / "stamp.json", ns=(made, made))
 
 
 def _adopt_training(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
     """Its stamps tell exactly what it was made from. An unfinished stage keeps its rounds and its checkpoint."""
-    now, is_first, is_whole = (
-        dict(inputs),
-        stamp.inputs[VERSION] == FIRST_RELEASE,
-        stamp.finished and not stamp.missing(),
-    )
+    now, is_first = dict(inputs), stamp.inputs[VERSION] == FIRST_RELEASE
+    is_whole = stamp.finished and not stamp.missing()
     if is_first:
         if not inputs.keys().isdisjoint(LATER_TRAINING_DATA):
             return False
@@ -173,22 +168,18 @@ def _cut_matrices(step: Step, stamp: Stamp) -> None:
             for recording, location in (matrices := archive.read_index(step.folder / name)).items():
                 rows = archive.load(location)
                 keys = segments[recording][: len(rows)]
-                index |= {
-                    key: f"{path}:{at}" for key, at in zip(keys, archive.append_rows(ark, keys, rows), strict=True)
-                }
+                offsets = archive.append_rows(ark, keys, rows)
+                index |= {key: f"{path}:{offset}" for key, offset in zip(keys, offsets, strict=True)}
         tables |= {name: format_table(index), "reco2embedder": format_table(dict.fromkeys(matrices, MATRICES[name]))}
-        _own(stamp, path)
+        stamp.record([f"jobs/{job.name}/{path.name}"])
     for name, text in tables.items():
         write_text(step.folder / name, text)
         os.utime(step.folder / name, ns=(made, made))  # Later stages were made from these very embeddings.
-        _own(stamp, step.folder / name)
+    stamp.record(tables)
 
 
 def _rename_channel_turns(stamp: Stamp) -> None:
     if "talk.scp" in stamp.outputs and not stamp.missing():
         del stamp.outputs["talk.scp"]
-        _own(stamp, (stamp.folder / "talk.scp").rename(stamp.folder / "channel_turns.scp"))
-
-
-def _own(stamp: Stamp, path: Path) -> None:
-    stamp.outputs[path.relative_to(stamp.folder).as_posix()] = [status_key(path), content_key(path)]
+        (stamp.folder / "talk.scp").rename(stamp.folder / "channel_turns.scp")
+        stamp.record(["channel_turns.scp"])

@@ -120,7 +120,6 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
 
 
 if __name__ == "__main__":
+    actions = {action.__name__: action for action in (check, begin, end, programs, setting, failures)}
     with exiting_on_errors():
-        {action.__name__: action for action in (check, begin, end, programs, setting, failures)}[sys.argv[1]](
-            *sys.argv[2:]
-        )
+        actions[sys.argv[1]](*sys.argv[2:])

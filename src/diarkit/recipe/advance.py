@@ -132,11 +132,8 @@ def _withdraw_answers(step: Step) -> None:
 def _require_an_output(step: Step, result: Path) -> None:
     """Later steps would take an earlier step's files, as if this one had not been listed."""
     has_worked = any(set(step.folder.glob("jobs/*/")) - {result}) if step.split else result.exists()
-    if (
-        step.outputs
-        and has_worked
-        and not any((result / Path(name).name).exists() for name in (*step.outputs, "failed"))
-    ):
+    has_written = any((result / Path(name).name).exists() for name in (*step.outputs, "failed"))
+    if step.outputs and has_worked and not has_written:
         place = "$out" if step.split else "$result"
         raise DiarkitError(f"{step.script}: wrote none of its outputs into {place}: {', '.join(step.outputs)}")
 
@@ -162,7 +159,5 @@ def _publish(step: Step) -> None:
     stamp.finished = True
     stamp.write()
     discard(last)
-    say(
-        f"{step.name}: {'done' if is_on(step) else 'off'}"
-        + f", keeping your {', '.join(corrections)}" * bool(corrections)
-    )
+    keeping = f", keeping your {', '.join(corrections)}" if corrections else ""
+    say(f"{step.name}: {'done' if is_on(step) else 'off'}{keeping}")

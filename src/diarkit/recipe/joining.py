@@ -8,7 +8,7 @@ from pathlib import Path
 
 from diarkit.errors import DiarkitError, say
 from diarkit.files.text import read_text, write_text
-from diarkit.recipe.splitting import TABLE_SUFFIXES
+from diarkit.recipe.splitting import TABLE_SUFFIXES, archive_entries
 
 NOTES = "warnings"  # Nobody reads the log of a job that succeeds, so these lines are shown.
 
@@ -20,7 +20,7 @@ def join_jobs(jobs: Sequence[Path], result: Path) -> None:
             shutil.copytree(path, result / path.name, dirs_exist_ok=True)
         elif path.suffix == ".ark":
             if not path.with_suffix(".scp").exists():
-                tables[f"{path.stem}.scp"] += _index_lines(path)
+                tables[f"{path.stem}.scp"] += [f"{key} {location}" for _, key, location in archive_entries(path)]
         elif path.suffix in TABLE_SUFFIXES:
             lines = list(filter(None, read_text(path).split("\n")))
             tables[path.name] += _anchored(lines, path.parent) if path.suffix == ".scp" else lines
@@ -47,9 +47,3 @@ def _anchored(lines: list[str], job: Path) -> Iterator[str]:
         key, _, location = line.partition(" ")
         file, colon, offset = location.rpartition(":") if ":" in location else (location, "", "")
         yield f"{key} {lasting(file)}{colon}{offset}"
-
-
-def _index_lines(ark: Path) -> list[str]:
-    from diarkit.kaldi.archive import index_archive  # Only a user's archive is worth waiting for NumPy.
-
-    return [f"{key} {location}" for key, location in index_archive(ark).items()]

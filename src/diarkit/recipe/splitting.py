@@ -94,7 +94,7 @@ class Splitter:
             for _, line in read_lines(path):
                 groups["".join(line.split()[1:2])].append(f"{line}\n")
             return groups
-        entries = _index_of(path) if path.suffix == ".ark" else list(read_entries(path))
+        entries = archive_entries(path) if path.suffix == ".ark" else list(read_entries(path))
         keys = {key for _, key, _ in entries}
         by_segment = name in ONE_A_SEGMENT or not keys <= self._recordings
         if name in ONE_A_SEGMENT and name in self._supplied and (lacking := self._recording_of.keys() - keys):
@@ -109,7 +109,8 @@ class Splitter:
         return groups
 
 
-def _index_of(ark: Path) -> list[tuple[str, str, str]]:
+def archive_entries(ark: Path) -> list[tuple[str, str, str]]:
+    """As `read_entries` would give them from its index."""
     from diarkit.kaldi.archive import index_archive  # Only a user's archive is worth waiting for NumPy.
 
     return [(str(ark), key, str(location)) for key, location in index_archive(ark).items()]

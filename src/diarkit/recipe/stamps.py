@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import read_json
@@ -34,16 +34,6 @@ class Stamp:
         self.declared = declared  # the outputs that its step may make
         self.kept_from = kept_from  # the earlier release that made it
 
-    @classmethod
-    def read(cls, folder: Path) -> Self | None:
-        path = folder / "stamp.json"
-        try:
-            return cls(folder, **read_json(path))
-        except FileNotFoundError:
-            return None
-        except (ValueError, TypeError):
-            raise DiarkitError(f"{path}: damaged; remove its folder to redo the stage") from None
-
     def write(self) -> None:
         record = {name: value for name, value in vars(self).items() if name != "folder"}
         write_text(self.folder / "stamp.json", json.dumps(record, indent=1) + "\n")
@@ -62,10 +52,9 @@ class Stamp:
 
     def corrections(self) -> dict[str, list[str]]:
         """The results of single recordings that a user has edited. They stay when the others are made again."""
-        own = {name: keys for name, keys in self.outputs.items() if "/" in name.removeprefix("../") and keys != UNKNOWN}
-        return {
-            name: own[name] for name in own if self.answer and not name.startswith("jobs/") and self.is_edited(name)
-        }
+        own = [name for name in self.outputs if "/" in name.removeprefix("../") and not name.startswith("jobs/")]
+        known = [name for name in own if self.answer and self.outputs[name] != UNKNOWN]
+        return {name: self.outputs[name] for name in known if self.is_edited(name)}
 
     def changed_programs(self) -> list[str]:
         return [
@@ -82,7 +71,14 @@ class Stamp:
 
 
 def stamp_in(folder: Path) -> Stamp:
-    return Stamp.read(folder) or Stamp(folder)
+    """An empty one if the stage has not been run."""
+    path = folder / "stamp.json"
+    try:
+        return Stamp(folder, **read_json(path))
+    except FileNotFoundError:
+        return Stamp(folder)
+    except (ValueError, TypeError):
+        raise DiarkitError(f"{path}: damaged; remove its folder to redo the stage") from None
 
 
 def is_supplied(path: Path) -> bool:

@@ -27,13 +27,9 @@ class Activity(NamedTuple):
     names: list[str]  # of the speakers, by number
     talking: Indices  # how many speakers talk in each piece
 
-    @property
-    def speaker_count(self) -> int:
-        return len(self.names)
-
     def talk_time(self, seconds: Floats) -> Floats:
         """Each speaker's time, when each piece counts for `seconds`."""
-        return np.asarray(np.bincount(self.speaker, seconds[self.piece], self.speaker_count), dtype=float)
+        return np.asarray(np.bincount(self.speaker, seconds[self.piece], len(self.names)), dtype=float)
 
 
 class Timeline:
@@ -63,9 +59,9 @@ class Coincidence:
     def __init__(self, reference: Activity, hypothesis: Activity) -> None:
         first_in_piece = np.cumsum(hypothesis.talking) - hypothesis.talking
         ours, theirs = _expand(first_in_piece[reference.piece], hypothesis.talking[reference.piece])
-        self.shape = reference.speaker_count, hypothesis.speaker_count
+        self.shape = len(reference.names), len(hypothesis.names)
         self.piece, self.pieces = reference.piece[ours], len(reference.talking)
-        self.cell = reference.speaker[ours] * hypothesis.speaker_count + hypothesis.speaker[theirs]
+        self.cell = reference.speaker[ours] * len(hypothesis.names) + hypothesis.speaker[theirs]
 
     def count(self, pairs: tuple[Indices, Indices]) -> Indices:
         """How many of these (reference, hypothesis) pairs talk together in each piece."""

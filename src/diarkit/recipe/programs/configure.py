@@ -40,9 +40,6 @@ NOT_FOR_TRAINING = (
 
 
 class _Parser(argparse.ArgumentParser):
-    def __init__(self) -> None:
-        super().__init__(add_help=False, allow_abbrev=False)
-
     def error(self, message: str) -> NoReturn:
         raise DiarkitError(f"{message}; see --help")
 
@@ -64,15 +61,12 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
     if request.format != "rttm" and not script and not any(Path(step).name.startswith(FORMATS_STEP) for step in steps):
         raise DiarkitError(f"--format: needs steps/{FORMATS_STEP}.sh in the list of steps, after stage 8")
 
-    experiment = Experiment(
-        folder.resolve(), request._replace(steps=steps, own_settings={**request.own_settings, **own})
-    )
+    request = request._replace(steps=steps, own_settings={**request.own_settings, **own})
+    experiment = Experiment(folder.resolve(), request)
     experiment.protect_other_results()
     keep_unlabelled_scores(folder)
     update_answers(folder)
-    experiment._replace(
-        request=experiment.request._replace(needs=needs_of(experiment), known_files=known_files())
-    ).propose()
+    Experiment(experiment.folder, request._replace(needs=needs_of(experiment), known_files=known_files())).propose()
     if script:
         return steps[: steps.index(str(script))]
     if int(first) > (last := number_of(Path(steps[-1]).name)):
@@ -81,7 +75,7 @@ def configure(folder: Path, first: str, options: Sequence[str]) -> list[str]:
 
 
 def _parsed(options: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser()
+    parser = _Parser(add_help=False, allow_abbrev=False)
     subject = parser.add_mutually_exclusive_group(required=True)
     for name in ("--audio", "--data", "--train"):
         subject.add_argument(name, type=Path)
@@ -102,7 +96,7 @@ def _parsed(options: Sequence[str]) -> argparse.Namespace:
 
 
 def _parsed_for_a_step(options: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser()
+    parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--set", action="append", default=[])
     return parser.parse_args(options)
 
@@ -120,9 +114,8 @@ def _new_request(arguments: argparse.Namespace) -> Request:
 
 def _changed_request(request: Request, arguments: argparse.Namespace) -> Request:
     """A step's --set holds for the steps after it too. A request of an earlier release lacks the newer settings."""
-    return request._replace(
-        values=dict(load_settings(overrides=current_values(request.values) | assignments(arguments)))
-    )
+    settings = load_settings(overrides=current_values(request.values) | assignments(arguments))
+    return request._replace(values=dict(settings))
 
 
 def _require_declared(names: Collection[str], steps: Sequence[str], folder: Path) -> None:

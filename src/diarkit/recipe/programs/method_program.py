@@ -1,6 +1,7 @@
 """The program of stages 1 to 8: run the stage's chosen method on each recording, from Kaldi files to Kaldi files."""
 
 import argparse
+import io
 import logging
 import time
 from pathlib import Path
@@ -24,20 +25,20 @@ COUNTED = ("speech", "overlap", "segments", "embeddings", "turns")
 log = logging.getLogger(__name__)
 
 
-def add_arguments(parser: argparse.ArgumentParser, stage: Stage) -> None:
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    stage: Stage = parser.get_default("stage")
     add_config_options(parser)
     parser.add_argument("--model", type=Path, metavar="DIR", help="a trained model (default: the shipped one)")
     parser.add_argument(
         "--keep-going", action="store_true", help="end with status 0 even if OUT/failed lists recordings"
     )
     names = [name for method in stage.methods.values() for name in files_read_by(method)]
-    add_inputs(
-        parser, names + [*files_of("num_speakers")] * (stage is TURNS)
-    )  # A count that is not met gets a warning.
+    count = files_of("num_speakers") if stage is TURNS else ()  # One that is not met gets a warning.
+    add_inputs(parser, [*names, *count])
 
 
-def run(arguments: argparse.Namespace, stage: Stage) -> None:
-    settings = load_settings(arguments.config, assignments(arguments), arguments.model)
+def run(arguments: argparse.Namespace) -> None:
+    stage, settings = arguments.stage, load_settings(arguments.config, assignments(arguments), arguments.model)
     task = next((task for task in plan(settings) if task.stage == stage.name), None)
     if task is None:
         raise DiarkitError(f"{stage.name} is off under these settings; choose a method with --config or --set")
@@ -46,7 +47,9 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
     prefixes = read_table(files[PREFIXES], parse_word) if PREFIXES in files else {}
 
     logging.getLogger("diarkit.stages").setLevel(logging.DEBUG)
-    failures, notes = {}, _Notes()
+    failures, notes = {}, logging.StreamHandler(io.StringIO())
+    # What the user of a recipe should see: warnings, and which tracks were used.
+    notes.addFilter(lambda record: record.levelno == logging.WARNING or record.name == "diarkit.audio.reader")
     logging.getLogger("diarkit").addHandler(notes)
     with one_thread(), Writer(arguments.output, task.method.writes, prefixes) as writer:
         for recording in reader.recordings():
@@ -64,8 +67,8 @@ def run(arguments: argparse.Namespace, stage: Stage) -> None:
             log.info("%s: %s, in %.2f s", recording, _summary(made), time.perf_counter() - started)
         if failures:
             writer.lines["failed"] = [f"{recording} {reason}" for recording, reason in failures.items()]
-        if notes.lines:
-            writer.lines["warnings"] = notes.lines
+        if lines := notes.stream.getvalue().splitlines():
+            writer.lines["warnings"] = lines
         writer.save_tables()
     if not arguments.keep_going:
         raise_failures(list(failures.values()))
@@ -87,18 +90,6 @@ def _require_inputs(task: Task, recording: str, known: Products) -> None:
             raise DiarkitError(f"{task.stage}: needs {option_for(files_of(product)[0])}, with lines for '{recording}'")
 
 
-class _Notes(logging.Handler):
-    """What the user of a recipe should see: warnings, and which tracks were used."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.lines: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno == logging.WARNING or record.name == "diarkit.audio.reader":
-            self.lines.append(record.getMessage())
-
-
 def _summary(made: Products) -> str:
     def part(product: str, value: object) -> str:
         if product == "labels":
@@ -106,10 +97,8 @@ def _summary(made: Products) -> str:
         shape = getattr(getattr(value, "vectors", value), "shape", None)
         if shape is None:
             return f"{value} {product}"
-        return (
-            f"{shape[0]} {'spans of ' * (product in ('speech', 'overlap'))}{product}"
-            if product in COUNTED
-            else f"{product} {'x'.join(map(str, shape))}"
-        )
+        if product in COUNTED:
+            return f"{shape[0]} {'spans of ' * (product in ('speech', 'overlap'))}{product}"
+        return f"{product} {'x'.join(map(str, shape))}"
 
     return ", ".join(part(*item) for item in made.items()) or "no speech"

@@ -20,8 +20,9 @@ from diarkit.recipe.experiment import Experiment
 from diarkit.recipe.programs.conditions import condition_of, describe, keep
 from diarkit.recipe.programs.input_options import add_inputs, inputs_from
 from diarkit.recipe.programs.reading import read_lengths
-from diarkit.scoring import Protocol, Score, score_corpus
+from diarkit.scoring import Protocol
 from diarkit.scoring.evaluation import Evaluation
+from diarkit.scoring.matching import judge
 from diarkit.scoring.recording import Alignment
 from diarkit.scoring.report import describe_protocol, format_json, table_of
 from diarkit.stages.presets import load_settings
@@ -43,11 +44,9 @@ def run(arguments: argparse.Namespace) -> None:
     references, noscore = read_reference_turns(files["ref.rttm"])
     uem, found = read_uem(files["ref.uem"]), read_turns(files["rttm"])
     protocol, output = Protocol.of(load_settings(arguments.config, assignments(arguments))), arguments.output
-    scores, rules = (
-        score_corpus(references, found, uem or None, protocol, noscore),
-        describe_protocol(protocol, bool(uem)),
-    )
-    _write_scores(Evaluation(scores, sum(scores.values(), Score()), protocol, bool(uem)), files["rttm"], arguments)
+    evaluation = judge(references, found, uem or None, protocol, noscore)
+    scores, rules = evaluation.recordings, describe_protocol(protocol, bool(uem))
+    _write_scores(evaluation, files["rttm"], arguments)
 
     sources, lengths = read_table(files["wav.scp"], parse_source), read_lengths(files["reco2num_frames"])
     pages = {name: f"pages/{file_name(name, '.html')}" for name in scores if name in lengths}

@@ -51,18 +51,12 @@ def expected_shapes(
             yield f"{name}.scp", value, timed(FRAMES_PER_ROW, columns)
         elif name == "moments":
             part = model[NetworkPart]
-            yield (
-                "moments.scp",
-                value,
-                timed(part.architecture.frames_per_block, part.weights["embedding.weight"].shape[-1]),
-            )
+            columns = part.weights["embedding.weight"].shape[-1]
+            yield "moments.scp", value, timed(part.architecture.frames_per_block, columns)
         elif name == "posteriors" and "labels" in products:
             yield "posteriors.scp", value, Shape(len(products["labels"]))
         elif name == "embeddings" and (backend := value.embedder.backend):
-            yield (
-                "xvectors.scp" if value.counts is None else "rho.scp",
-                value.vectors,
-                Shape(None, len(backend.whitening.mean)),
-            )
+            file = "xvectors.scp" if value.counts is None else "rho.scp"
+            yield file, value.vectors, Shape(None, len(backend.whitening.mean))
             if value.counts is not None and (extractor := value.embedder.extractor):
                 yield "counts.scp", value.counts, Shape(None, len(extractor.ubm.weights))

@@ -9,13 +9,14 @@ import numpy as np
 
 from diarkit.algorithms import network
 from diarkit.arrays import Array
+from diarkit.audio.reader import read_mono
 from diarkit.config.settings import Settings
+from diarkit.corpora.fixed_copy import sources_in
 from diarkit.errors import DiarkitError
 from diarkit.files.npz import read_arrays, write_arrays
 from diarkit.models.model import Model
 from diarkit.models.network_part import NAME, NetworkPart
 from diarkit.models.pretrained import Segmentation
-from diarkit.training.audio_folders import read_folder
 from diarkit.training.backend_programs import calibrated_backend, write_trials, write_vectors
 from diarkit.training.network.shape import ARCHITECTURE, architecture_of
 from diarkit.training.simulation.augment import from_direct_sound
@@ -28,7 +29,7 @@ from diarkit.training.simulation.utterances import (
     scene_cast,
 )
 from diarkit.training.stage_files import read_decoded, read_keys, read_seconds
-from diarkit.training.voices import SAMPLES_PER_FRAME
+from diarkit.training.voices import RATE, SAMPLES_PER_FRAME
 
 WINDOW, WINDOWS_A_TURN = 5 * ARCHITECTURE.frames_per_block, 6
 
@@ -95,11 +96,19 @@ def _material(decoded: Path, rooms: Path | None, conversations: Path | None, set
     voices, noises = read_decoded(decoded)
     material = Material(list(voices.values()), noises)
     if rooms:  # Mixing a response's channels would make a comb filter of it.
-        material.responses = [from_direct_sound(response) for response in read_folder(rooms, channel=1)]
+        material.responses = [from_direct_sound(response) for response in _read_folder(rooms, channel=1)]
     if conversations:
         material.teacher = Model(None, settings)[Segmentation].activity
-        material.recordings = [labelled(samples, material.teacher) for samples in read_folder(conversations)]
+        material.recordings = [labelled(samples, material.teacher) for samples in _read_folder(conversations)]
     return material
+
+
+def _read_folder(folder: Path, channel: int | None = None) -> Iterator[Array]:
+    """Each recording's samples, in the order of their ids."""
+    for _, source in sorted(sources_in(folder, quiet=True).items()):
+        if not np.any(samples := read_mono(source, RATE, channel)):
+            raise DiarkitError(f"{source}: holds only silence")
+        yield samples
 
 
 def _read_layers(path: Path) -> tuple[network.Layers, network.Architecture]:
