@@ -14,6 +14,7 @@ MIGRATIONS = {
     "migration.settings": "config",
     "migration.experiments": "recipe",
     "migration.scores": "recipe",
+    "migration.index": "speakers",
 }
 MODULES = {
     ".".join(path.relative_to(PACKAGE).with_suffix("").parts).removesuffix(".__init__"): path

@@ -1,7 +1,9 @@
 """The index, on made-up results: each person's voice is an axis, so who is who is known."""
 
 import multiprocessing
+import signal
 import sqlite3
+import subprocess
 import sys
 import time
 from contextlib import closing
@@ -9,9 +11,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import refusal
 
 from diarkit import DiarkitError, Result, SpeakerIndex, Turn
 from diarkit.annotation import Voice
+from diarkit.speakers import database
 
 MODEL = "network:e8808265a3fb0ebe"
 
@@ -76,7 +80,7 @@ def test_a_name_is_any_text(index, name):
 
 def test_a_name_cannot_be_taken_twice(index):
     index.rename("person1", "Ann Lee")
-    for name in ("Ann Lee", "Ann_Lee", "person9", "speaker1", "two\nlines", ""):
+    for name in ("Ann Lee", "Ann_Lee", "person9", "speaker1", "unknown", "two\nlines", ""):
         with pytest.raises(DiarkitError):
             index.rename("person2", name)
 
@@ -95,7 +99,8 @@ def test_forgetting_leaves_no_trace_and_the_number_is_not_given_again(index):
     index.forget("Secret Name")
     assert list(index.path.parent.iterdir()) == [index.path]
     assert not any(trace in index.path.read_bytes() for trace in traces)
-    assert index.add(talk("b", 3, 1)).speakers == ["person1"]
+    assert index.add(talk("b", 3, 1)).speakers == ["unknown", "person1"]
+    assert not any(trace in index.path.read_bytes() for trace in traces)
     assert index.add(talk("c", 9)).speakers == ["person4"]
 
 
@@ -112,7 +117,7 @@ def test_another_model_is_refused(index):
 @pytest.mark.parametrize(
     ("statement", "cause"),
     [
-        ("PRAGMA user_version = 2", "format 2"),
+        ("PRAGMA user_version = 3", "format 3"),
         ("PRAGMA application_id = 0", "another program's"),
         ("CREATE TRIGGER t AFTER INSERT ON turns BEGIN DELETE FROM people; END", "trigger"),
         ("UPDATE people SET vector = x'00'", "damaged"),
@@ -130,6 +135,57 @@ def test_another_kind_of_file_is_left_as_it_is(tmp_path):
     with pytest.raises(DiarkitError, match=r"notes\.txt: cannot be used"):
         SpeakerIndex(notes)
     assert notes.read_text() == "no database"
+
+
+def test_an_empty_file_is_not_made_an_index_by_looking(tmp_path):
+    (empty := tmp_path / "people.db").touch()
+    assert "people.db: is empty" in refusal("speakers", empty, "list")
+    assert not empty.stat().st_size
+
+
+def test_the_wait_for_a_locked_index_is_announced_and_ends_with_ctrl_c(index):
+    with closing(sqlite3.connect(index.path, isolation_level=None)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        waiting = subprocess.Popen(
+            [sys.executable, "-m", "diarkit", "speakers", index.path, "list"],
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
+        )
+        assert "waiting for another program" in waiting.stderr.readline()
+        waiting.send_signal(signal.SIGINT)
+        assert waiting.communicate(timeout=30) and waiting.returncode == 130
+
+
+def test_a_forgetting_that_met_a_full_disk_can_be_finished(index, monkeypatch):
+    def execute(self, statement, *values):
+        if statement == "VACUUM":  # It needs room for a second copy.
+            self.execute("PRAGMA max_page_count = 1")
+            statement = "INSERT INTO files VALUES (zeroblob(1000000), '', '')"
+        return original(self, statement, *values)
+
+    original = database._Patient.execute
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(DiarkitError, match=r"could not be written: .*full.*forget again"),
+    ):
+        patch.setattr(database._Patient, "execute", execute)
+        index.forget("person3")
+    assert "person3" not in index
+    index.forget("person3")
+    with pytest.raises(DiarkitError, match="nobody called"):
+        index.forget("person3")
+
+
+def test_similar_lists_the_likeliest_pairs_first(index):
+    for name, share in (("near", 0.52), ("farther", 0.42)):
+        result, other = talk(name, 0), vector(len(name) + 10)
+        other -= other @ vector(2) * vector(2)
+        other *= np.sqrt(1 - share**2) / np.linalg.norm(other)
+        result.voices["speaker1"] = result.voices["speaker1"]._replace(embedding=share * vector(2) + other)
+        index.add(result)
+    assert [pair[:2] for pair in index.similar("person2")] == [("person2", "person4"), ("person2", "person5")]
+    assert index.similar()[0] == index.similar("person2")[0] and index.similar("person1") == []
 
 
 def add_calls(path, numbers, added=None):

@@ -102,7 +102,8 @@ def test_a_folder_gets_todays_names_and_keeps_its_edits():
     arguments = ("diarize", "calls/a.wav", "--index", "people.db", "-o", "out/")
     command(*arguments)
     Path("out/a.rttm").write_text("edited")
-    assert "a.rttm: has been edited" in command(*arguments).stderr
+    said = command(*arguments).stderr
+    assert "a.rttm: has been edited" in said and "this edit is not in the index" in said
     diarkit.SpeakerIndex("people.db").rename("person2", "John")
     command(*arguments, "--format", "rttm", "--format", "csv")
     assert "John" in Path("out/a.csv").read_text() and Path("out/a.rttm").read_text() == "edited"

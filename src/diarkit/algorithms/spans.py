@@ -105,3 +105,9 @@ def one_at_a_time(spans: Array) -> tuple[Array, Array]:
     changes = np.flatnonzero(np.diff(owners))
     pieces, rows = np.column_stack([edges[changes[:-1]], edges[changes[1:]]]), owners[changes[:-1] + 1]
     return pieces[rows >= 0], rows[rows >= 0]
+
+
+def within(spans: Spans, cover: Spans, inside: bool = True) -> Spans:
+    """The parts of the spans that lie inside `cover`, or outside it. Both are sorted and apart."""
+    pieces = cut(spans, cover.ravel())
+    return pieces[(np.searchsorted(cover.ravel(), pieces[:, 0], side="right") % 2 == 1) == inside]

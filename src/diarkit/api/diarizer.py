@@ -11,12 +11,13 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, Self
 
+from diarkit.annotation import Voice
 from diarkit.api.audio_inputs import AudioInput, as_source, id_of
 from diarkit.api.outcome import result_of, warn_of_surprises
 from diarkit.api.result import Result
 from diarkit.api.turn_inputs import FilePath
 from diarkit.audio.reader import Watched, rereadable
-from diarkit.audio.sources import to_id
+from diarkit.audio.sources import Source, to_id
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_speech, speech_in
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
@@ -25,8 +26,9 @@ from diarkit.models.model import Model
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
-from diarkit.stages.speaker_voices import require_voices, speaker_voices
+from diarkit.stages.speaker_voices import require_voices, speaker_voices, voices_in
 from diarkit.threads import one_thread
+from diarkit.turn import Turn
 
 Progress = Callable[[float], object]
 
@@ -129,6 +131,14 @@ class Diarizer:
         warn_of_surprises(result, products, settings)
         report(1.0)
         return result if embeddings else replace(result, voices={})
+
+    def describe(
+        self, audio: Source, turns: Sequence[Turn], channel: int | None = None, track: int | None = None
+    ) -> dict[str, Voice]:
+        """The voice of each speaker of these turns."""
+        settings = load_settings(self.settings, audio_overrides(channel, track))
+        with one_thread(self.nj):
+            return voices_in(audio, turns, settings, self.model)
 
     def __reduce__(self) -> tuple[type[Self], tuple[Settings, Path | None, None, int]]:
         """Only the settings and the model's place: a copy loads its own models."""

@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -15,26 +15,31 @@ from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus
 from diarkit.export.writers import write_result
 from diarkit.files.json_text import decode_json
-from diarkit.files.keys import content_key, key_of, status_key
+from diarkit.files.keys import content_key, key_of, key_of_text, status_key
 from diarkit.files.names import file_name
+from diarkit.files.user_files import ledger_in_use
 from diarkit.formats.catalogue import SUFFIXES
 from diarkit.models.model import Model
 from diarkit.stages.pipeline import models_of, plan
+from diarkit.stages.speaker_count import SPEAKER_LIMITS
 
 JOURNAL = ".diarkit-results"
+LOST = (None, key_of_text(""))  # A crash or a full disk may cut a file to nothing.
 
 log = logging.getLogger(__name__)
 
 
-def recording_keys(corpus: Corpus, settings: Settings, model: Path | None, options: object) -> dict[str, str]:
-    """A key for all that each result is made from. `options` is whatever else changes results, as plain data.
-
-    A stream has no key, since only reading it would tell what it holds.
-    """
+def system_key(settings: Settings, model: Path | None) -> str:
+    """Of all that is the same for every recording, except the number of speakers."""
     tasks, models = plan(settings), Model(model, settings)
     files = dict.fromkeys(file for part in models_of(tasks) for file in part.files(models))
-    weights = [content_key(file) for file in files if file.is_file()]
-    system = key_of([__version__, [dict(task.settings) for task in tasks], weights, options])
+    values = [{name: task.settings[name] for name in task.settings.keys() - SPEAKER_LIMITS.keys()} for task in tasks]
+    return key_of([__version__, values, [content_key(file) for file in files if file.is_file()]])
+
+
+def recording_keys(corpus: Corpus, system: object) -> dict[str, str]:
+    """A key for all that each result is made from. A stream has none, since only reading it would tell."""
+    system = key_of(system)
     return {
         recording: key_of([system, corpus.known(recording) | {"audio": [str(audio.absolute()), status_key(audio)]}])
         for recording, audio in corpus.sources.items()
@@ -49,6 +54,7 @@ class Entry(NamedTuple):
     content: str = ""
     audio_status: str = ""
     sound: str | None = None  # the audio's fingerprint
+    imported: str = ""  # the content of the last correction that an index took
 
 
 class Journal:
@@ -62,19 +68,30 @@ class Journal:
             with suppress(ValueError, TypeError, RecursionError):
                 recording, form, *entry = decode_json(line.decode(), self.path)
                 self.entries[recording, form] = Entry(*entry)
-        self._corrected: set[Path] = set()
+        self._warned: set[Path] = set()
 
     def outdated(self, recording: str) -> list[str]:
         """The formats in which a recording's result is missing or stale."""
         return [form for form in self.formats if not self._stands(recording, form)]
+
+    def new_corrections(self) -> Iterator[tuple[str, Path, Path]]:
+        """Yield the recording, the result and the audio of each edit, once."""
+        for (recording, form), entry in self.entries.items():
+            if form != "html" and self._is_corrected(recording, form):
+                path = self._file(recording, form)
+                if (content := content_key(path)) != entry.imported:
+                    yield recording, path, self.audio[recording][0]
+                    self._note(recording, form, entry._replace(imported=content))
 
     def write(self, result: Annotation) -> None:
         recording, forms = result.recording, self.outdated(result.recording)
         sound = self._sound(recording) if forms else None
         for form in forms:
             path = self._file(recording, form)
-            if (recording, form) in self.entries:  # Or, after a kill, the new file would pass for an edit.
-                self._note(recording, form, Entry())
+            if old := self.entries.get((recording, form)):
+                self._note(recording, form, Entry())  # Or, after a kill, the new file would pass for an edit.
+                if ledger := ledger_in_use.get():
+                    ledger.ours.add((path.resolve(), old.content))
             write_result(result, path, form)
             if recording in self.keys:
                 entry = Entry(self._key(recording, form), content_key(path), self.audio[recording][1], sound)
@@ -84,21 +101,28 @@ class Journal:
         return self.folder / file_name(recording, SUFFIXES[form], mirror=True)
 
     def _stands(self, recording: str, form: str) -> bool:
-        """A corrected result outlasts any change of settings, and of its audio's file unless the sound is another."""
         path, entry = self._file(recording, form), self.entries.get((recording, form), Entry())
-        if not (entry.content and recording in self.keys and path.is_file()):
-            return False
-        if content_key(path) == entry.content:
-            return entry.made_from == self._key(recording, form)
-        if not path.stat().st_size:  # A crash or a full disk did that.
+        if not self._is_corrected(recording, form):
+            is_current = recording in self.keys and entry.made_from == self._key(recording, form)
+            return is_current and self._content(recording, form) == entry.content
+        if path not in self._warned:
+            log.warning("%s: has been edited, and is left as it is; remove it to have it made again", path)
+            self._warned.add(path)
+        return True
+
+    def _is_corrected(self, recording: str, form: str) -> bool:
+        """A correction outlasts any change of settings, and of its audio's file unless the sound is another."""
+        entry = self.entries.get((recording, form), Entry())
+        if not (entry.content and recording in self.keys) or self._content(recording, form) in (entry.content, *LOST):
             return False
         is_touched = entry.sound and entry.audio_status != self.audio[recording][1]
-        if is_touched and self._sound(recording) not in (None, entry.sound):
-            return False
-        if path not in self._corrected:
-            log.warning("%s: has been edited, and is left as it is; remove it to have it made again", path)
-            self._corrected.add(path)
-        return True
+        return not is_touched or self._sound(recording) in (None, entry.sound)
+
+    def _content(self, recording: str, form: str) -> str | None:
+        try:
+            return content_key(self._file(recording, form))
+        except (FileNotFoundError, IsADirectoryError):
+            return None
 
     def _sound(self, recording: str) -> str | None:
         """Unknown if the file has changed during this run."""

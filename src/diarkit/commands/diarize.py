@@ -11,10 +11,11 @@ examples:
 import argparse
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from diarkit.annotation import Annotation
 from diarkit.api.batch import diarize_all
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
@@ -26,17 +27,19 @@ from diarkit.cli.options import (
     formats_from,
     settings_from,
 )
-from diarkit.cli.resuming import Journal, recording_keys
-from diarkit.config.settings import Settings
+from diarkit.cli.resuming import Journal, recording_keys, system_key
 from diarkit.corpora.corpus import Corpus, read_speech
+from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.export.destinations import destination_of, open_joined
 from diarkit.files.keys import key_of, status_key
 from diarkit.files.user_files import require_writable
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming, Outcomes
-from diarkit.speakers.samples import samples_in
+from diarkit.stages.speaker_count import speaker_limits
 from diarkit.stages.speaker_voices import require_voices
+
+Take = Callable[[Result], object]
 
 log = logging.getLogger(__name__)
 
@@ -73,10 +76,14 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.embeddings and "json" not in formats and not (target and target.named == "json"):
         raise DiarkitError("--embeddings: only JSON holds them; add --format json")
     if target and not target.named:
-        failures = _fill_folder(target.path, corpus, settings, arguments)
-    else:
-        with open_joined(target, formats, len(corpus.sources)) as write:
-            failures = _diarize(corpus, settings, arguments, write)
+        require_writable(target.path)
+    naming = Naming(Diarizer(settings, arguments.model), arguments.voices, arguments.index_file)
+    with naming.writing() as note:
+        if target and not target.named:
+            failures = _fill_folder(target.path, corpus, naming, arguments, note)
+        else:
+            with open_joined(target, formats, len(corpus.sources)) as write:
+                failures = _diarize(corpus, naming, arguments, [write, note])
     raise_failures(failures)
 
 
@@ -84,12 +91,11 @@ def _needs_voices(arguments: argparse.Namespace) -> bool:
     return bool(arguments.embeddings or arguments.voices or arguments.index_file)
 
 
-def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> list[str]:
-    require_writable(folder)
-    options: dict[str, object] = {"embeddings": arguments.embeddings}
-    if arguments.voices and not arguments.index_file:
-        options["voices"] = {name: [*map(status_key, files)] for name, files in samples_in(arguments.voices).items()}
-    keys = recording_keys(corpus, settings, arguments.model, options)
+def _fill_folder(folder: Path, corpus: Corpus, naming: Naming, arguments: argparse.Namespace, note: Take) -> list[str]:
+    options = [system_key(naming.settings, arguments.model), speaker_limits({}, naming.settings), arguments.embeddings]
+    if naming.known and not naming.index:
+        options.append({name: [*map(status_key, files)] for name, files in naming.known.files.items()})
+    keys = recording_keys(corpus, options)
     journal = Journal(folder, formats_from(arguments) or ["rttm"], corpus, keys)
 
     def write_with_todays_names(result: Result) -> None:
@@ -97,30 +103,36 @@ def _fill_folder(folder: Path, corpus: Corpus, settings: Settings, arguments: ar
             keys[result.recording] = key_of([keys[result.recording], result.turns, result.match_scores])
         journal.write(result)
 
-    if arguments.index_file:  # Only the index knows what it holds, and whom a user has renamed since.
-        return _diarize(corpus, settings, arguments, write_with_todays_names)
+    if naming.index:  # Only the index knows what it holds, and what a user has decided since.
+        for recording, file, audio in journal.new_corrections():
+            try:
+                naming.index.import_turns(
+                    Annotation(recording, 0, read_turns_for(audio, file), audio=audio), naming.part
+                )
+                log.info("%s: your corrections are now in %s", file, naming.index.path)
+            except DiarkitError as error:
+                log.warning("%s (so this edit is not in the index)", error)
+        return _diarize(corpus, naming, arguments, [write_with_todays_names, note])
     left = {recording: source for recording, source in sorted(corpus.sources.items()) if journal.outdated(recording)}
     if done := len(corpus.sources) - len(left):
         log.info("%s: %d of %d recordings are up to date", folder, done, len(corpus.sources))
-    return _diarize(replace(corpus, sources=left), settings, arguments, journal.write)
+    return _diarize(replace(corpus, sources=left), naming, arguments, [journal.write])
 
 
-def _diarize(
-    corpus: Corpus, settings: Settings, arguments: argparse.Namespace, write: Callable[[Result], object]
-) -> list[str]:
+def _diarize(corpus: Corpus, naming: Naming, arguments: argparse.Namespace, takers: Sequence[Take]) -> list[str]:
     """Returns why some recordings could not be read."""
     started, total, failures, model = time.perf_counter(), len(corpus.sources), [], arguments.model
-    naming = Naming(Diarizer(settings, model), arguments.voices, arguments.index_file)
-    versions = recording_keys(corpus, settings, model, None) if arguments.index_file else {}
+    system = system_key(naming.settings, model) if naming.index else ""
 
     def diarize(left: Corpus) -> Outcomes:
-        return diarize_all(left, settings, model, arguments.nj, _needs_voices(arguments))
+        return diarize_all(left, naming.settings, model, arguments.nj, _needs_voices(arguments))
 
-    for number, result in enumerate(naming.name_all(corpus, versions, diarize), start=1):
+    for number, result in enumerate(naming.name_all(corpus, system, diarize), start=1):
         if isinstance(result, AudioError):
             failures.append(str(result))
             continue
-        write(result if arguments.embeddings else replace(result, voices={}))
+        for take in takers:
+            take(result if arguments.embeddings else replace(result, voices={}))
         found = f"{len(result.speakers)} speaker{'s' * (len(result.speakers) != 1)} in {result.duration:.0f} s"
         log.info("[%d/%d, %.1f s] %s: %s", number, total, time.perf_counter() - started, result.recording, found)
     return failures

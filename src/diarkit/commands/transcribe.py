@@ -20,7 +20,7 @@ from diarkit.audio.folders import name_sources
 from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import Source
 from diarkit.cli.options import add_naming_options, add_system_options, formats_from, settings_from
-from diarkit.cli.resuming import recording_keys
+from diarkit.cli.resuming import system_key
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
@@ -28,7 +28,7 @@ from diarkit.export.destinations import destination_of
 from diarkit.files.user_files import require_savable
 from diarkit.models.whisper import SAMPLE_RATE, Whisper
 from diarkit.recipe.launch.local import available_cores
-from diarkit.speakers.naming import Naming, Outcomes
+from diarkit.speakers.naming import Naming
 from diarkit.transcripts.labelling import label
 from diarkit.transcripts.transcript import Transcript
 from diarkit.transcripts.transcript_files import FORMATS
@@ -73,27 +73,24 @@ def run(arguments: argparse.Namespace) -> None:
         raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")
     for file in (file for recording in corpus.sources for file in target.files(recording, formats).values()):
         require_savable(file)
-    outcomes = _diarize(corpus, settings, arguments)
+    model, needs_voices = arguments.model, bool(arguments.voices or arguments.index_file)
+    naming = Naming(Diarizer(settings, model), arguments.voices, arguments.index_file)
+    system = system_key(settings, model) if naming.index else ""
     whisper = Whisper(arguments.whisper, arguments.language, available_cores())
 
     failures = []
-    for result in outcomes:
-        if isinstance(result, AudioError):
-            failures.append(str(result))
-            continue
-        transcript = _transcribe(whisper, corpus.sources[result.recording], result, settings)
-        for form, file in target.files(result.recording, formats).items():
-            write_transcript(transcript, result, file, form)
-            log.info("wrote %s", file)
+    with naming.writing() as note:
+        # One recording at a time, since Whisper takes every core.
+        for result in naming.name_all(corpus, system, lambda left: diarize_all(left, settings, model, 1, needs_voices)):
+            if isinstance(result, AudioError):
+                failures.append(str(result))
+                continue
+            transcript = _transcribe(whisper, corpus.sources[result.recording], result, settings)
+            for form, file in target.files(result.recording, formats).items():
+                write_transcript(transcript, result, file, form)
+                log.info("wrote %s", file)
+            note(result)
     raise_failures(failures)
-
-
-def _diarize(corpus: Corpus, settings: Settings, arguments: argparse.Namespace) -> Outcomes:
-    """One recording at a time, since Whisper takes every core."""
-    model, voices, index = arguments.model, arguments.voices, arguments.index_file
-    versions = recording_keys(corpus, settings, model, None) if index else {}
-    naming = Naming(Diarizer(settings, model), voices, index)
-    return naming.name_all(corpus, versions, lambda left: diarize_all(left, settings, model, 1, bool(voices or index)))
 
 
 def _transcribe(whisper: Whisper, source: Source, result: Result, settings: Settings) -> Transcript:

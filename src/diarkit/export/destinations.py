@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from diarkit.annotation import Annotation
 from diarkit.errors import DiarkitError
-from diarkit.export.writers import format_for_file, format_result
+from diarkit.export.writers import format_for_file, format_result, holds_voices
 from diarkit.files.names import file_name, format_named_by
 from diarkit.files.user_files import require_savable, save_text
 from diarkit.formats.catalogue import FORMATS, SUFFIXES
@@ -63,7 +63,8 @@ def open_joined(
     results: list[Annotation] = []
     yield results.append
     for form, file, header in files if results else ():
-        save_text(file, header + "".join(format_for_file(each, form, file).removeprefix(header) for each in results))
+        text = header + "".join(format_for_file(each, form, file).removeprefix(header) for each in results)
+        save_text(file, text, private=holds_voices(results, form))
 
 
 def _header(form: str, recordings: int) -> str:

@@ -1,5 +1,6 @@
 """A result in each of the formats that people use."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from diarkit.annotation import Annotation
@@ -17,7 +18,12 @@ def format_result(result: Annotation, format: str) -> str:
 
 
 def write_result(result: Annotation, path: Path, format: str | None = None) -> None:
-    save_text(path, format_for_file(result, format or format_named_by(path, SUFFIXES) or path.name, path))
+    format = format or format_named_by(path, SUFFIXES) or path.name
+    save_text(path, format_for_file(result, format, path), private=holds_voices([result], format))
+
+
+def holds_voices(results: Iterable[Annotation], format: str) -> bool:
+    return format == "json" and any(result.voices for result in results)
 
 
 def format_for_file(result: Annotation, format: str, path: Path, home: Path | None = None) -> str:

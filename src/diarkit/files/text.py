@@ -50,13 +50,15 @@ def parse_seconds(field: str, place: str) -> float:
 
 
 @contextmanager
-def publishing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` if the block succeeds."""
+def publishing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` if the block succeeds. A `private` file is for its owner only."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{os.urandom(6).hex()}.part")
     try:
+        if private:
+            temporary.touch(0o600)
         yield temporary
-        if path.is_file():
+        if path.is_file() and not private:
             shutil.copymode(path, temporary)  # What was private stays so.
         temporary.replace(path)
     except OSError as error:

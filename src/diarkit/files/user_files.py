@@ -7,28 +7,63 @@ import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import count
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryFile
 
 from diarkit.errors import DiarkitError
+from diarkit.files.keys import content_key
 from diarkit.files.text import publishing
 
 log = logging.getLogger(__name__)
 
 
+@dataclass
+class Ledger:
+    """The files that we wrote, with the keys of their content. They can be made again, so they need no backup."""
+
+    ours: set[tuple[Path, str]]
+    written: dict[Path, str] = field(default_factory=dict)
+
+    def take_written(self) -> dict[Path, str]:
+        written, self.written = self.written, {}
+        return written
+
+
+ledger_in_use = ContextVar[Ledger | None]("ledger", default=None)
+
+
 @contextmanager
-def saving(path: Path) -> Iterator[Path]:
+def keeping(ledger: Ledger) -> Iterator[None]:
+    token = ledger_in_use.set(ledger)
+    try:
+        yield
+    finally:
+        ledger_in_use.reset(token)
+
+
+@contextmanager
+def saving(path: Path, private: bool = False) -> Iterator[Path]:
     """Yield a temporary path that becomes `path`. What is there may be a reference, or a result corrected by hand."""
-    with publishing(_target(path)) as temporary:
+    ledger = ledger_in_use.get()
+    with publishing(_target(path), private) as temporary:
         yield temporary
-        if path.exists() and path.stat().st_size and not filecmp.cmp(path, temporary, shallow=False):
+        differs = path.exists() and path.stat().st_size and not filecmp.cmp(path, temporary, shallow=False)
+        if differs and not (ledger and (path.resolve(), content_key(path)) in ledger.ours):
             _back_up(path)
+    if ledger:
+        ledger.written[path.resolve()] = content_key(path)
 
 
-def save_text(path: Path, text: str) -> None:
-    with saving(path) as temporary:
+def save_text(path: Path, text: str, private: bool = False) -> None:
+    with saving(path, private) as temporary:
         temporary.write_text(text, encoding="utf-8", newline="")
+
+
+def backups_of(path: Path) -> list[Path]:
+    return list(takewhile(os.path.lexists, (Path(f"{path}.~{number}~") for number in count(1))))
 
 
 def require_savable(path: Path) -> None:
@@ -54,7 +89,7 @@ def _target(path: Path) -> Path:
 
 
 def _back_up(path: Path) -> None:
-    backup = next(name for number in count(1) if not os.path.lexists(name := Path(f"{path}.~{number}~")))
+    backup = Path(f"{path}.~{len(backups_of(path)) + 1}~")
     with publishing(backup) as temporary:
         temporary.touch(0o600)  # until it has the original's mode
         shutil.copy2(path, temporary)

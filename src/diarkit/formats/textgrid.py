@@ -1,5 +1,6 @@
 """Praat's TextGrid, read in its long or short text form."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -16,6 +17,9 @@ from diarkit.turn import OUR_NAME, Turn
 
 # Praat reads only the texts and the free-standing numbers, so the two forms are one.
 _VALUE = re.compile(r'"((?:[^"]|"")*)"|![^\n]*|(?<![^\s=])(-?\d[\d.eE+-]*)(?!\S)')
+_NUMBERED = re.compile(rf"{OUR_NAME}|person\d+")
+
+log = logging.getLogger(__name__)
 
 
 class _Tier(NamedTuple):
@@ -32,7 +36,7 @@ def read_textgrid(path: Path) -> Iterator[Annotation]:
         duration, tiers = _parse((value.replace('""', '"') for value in values), path)
     except (StopIteration, ValueError):
         raise DiarkitError(f"{path}: not a whole TextGrid; save it again from Praat") from None
-    yield annotation_of(path.stem, list(_turns(tiers)), duration)
+    yield annotation_of(path.stem, list(_turns(tiers, path)), duration)
 
 
 def _parse(values: Iterator[str], path: Path) -> tuple[float, list[_Tier]]:
@@ -55,18 +59,26 @@ def _parse(values: Iterator[str], path: Path) -> tuple[float, list[_Tier]]:
     return float(duration), [tier for tier in tiers if tier.name or tier.intervals]
 
 
-def _turns(tiers: list[_Tier]) -> Iterator[Turn]:
+def _turns(tiers: list[_Tier], path: Path) -> Iterator[Turn]:
     """We write the speaker as both the tier's name and the label. People change either, or type the words."""
-    speakers = {tier.name: tier.name for tier in tiers}
-    labels_are_names = []
-    for name, intervals in tiers:
-        labels = Counter(turn.speaker for turn in intervals)
+    counts = [Counter(turn.speaker for turn in intervals) for _, intervals in tiers]
+    has_our_layout = any(name in labels for (name, _), labels in zip(tiers, counts, strict=True))
+    speakers, labels_are_names = {tier.name: tier.name for tier in tiers}, []
+    for (name, _), labels in zip(tiers, counts, strict=True):
         usual = max(labels, key=labels.__getitem__, default="")
         is_shared = len(tiers) == 1 and len(labels) > 1
-        is_renamed = bool(name) and name not in labels and not is_shared and bool(re.fullmatch(OUR_NAME, usual))
+        is_renamed = bool(name) and name not in labels and not is_shared and bool(_NUMBERED.fullmatch(usual))
         if is_renamed:
             speakers.setdefault(usual, name)
-        is_relabelled = len(labels) == 1 and bool(re.fullmatch(OUR_NAME, name))
+        # A label that all tiers have, such as "speech", names nobody. Nor does a lone sentence.
+        is_a_name = sum(usual in others for others in counts) == 1 or usual in speakers
+        is_relabelled = (
+            len(labels) == 1
+            and name != usual
+            and (bool(_NUMBERED.fullmatch(name)) or (is_a_name and (labels[usual] > 1 or has_our_layout)))
+        )
+        if is_relabelled and not is_renamed and not _NUMBERED.fullmatch(name):
+            log.warning("%s: the tier %r has the label %r, which is taken for its speaker", path, name, usual)
         labels_are_names.append(len(tiers) == 1 or not name or name in labels or is_renamed or is_relabelled)
     for (name, intervals), by_label in zip(tiers, labels_are_names, strict=True):
         for turn in intervals:

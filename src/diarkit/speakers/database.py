@@ -1,70 +1,128 @@
 """The index's SQLite file: its tables, its format version, and transactions that are all or nothing."""
 
+import logging
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from diarkit.errors import DiarkitError, as_diarkit_errors
+from diarkit.migration.index import from_format_1
 
 APPLICATION_ID = int.from_bytes(b"dkit", "big")
-FORMAT = 1
-PATIENCE = 600  # seconds to wait for another writer
+FORMAT = 2
+PATIENCE, GLANCE = 600, 0.2  # seconds to wait for another writer: in all, and without hearing Ctrl-C
 
 # Vectors are little-endian float32. Paths are the file system's bytes, which need not be text.
 SCHEMA = (
-    "CREATE TABLE embedding (identity TEXT NOT NULL, size INTEGER NOT NULL)",
+    # One row. The settings are JSON. `has_remains` is set from a forgetting until the file has been rewritten.
+    "CREATE TABLE system (identity TEXT, size INTEGER, settings TEXT, model BLOB, has_remains INTEGER DEFAULT 0)",
+    "INSERT INTO system DEFAULT VALUES",
     # AUTOINCREMENT never gives a number twice. `field` is the name as RTTM spells it.
     """CREATE TABLE people (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, field TEXT UNIQUE,
-        vector BLOB, seconds REAL)""",
-    """CREATE TABLE recordings (id INTEGER PRIMARY KEY, key BLOB NOT NULL UNIQUE, name TEXT NOT NULL, audio BLOB,
-        duration REAL NOT NULL, digest TEXT NOT NULL, version TEXT)""",
-    # A person in one recording or, with none, in a sample.
-    """CREATE TABLE appearances (id INTEGER PRIMARY KEY, person INTEGER NOT NULL REFERENCES people ON DELETE CASCADE,
-        recording INTEGER REFERENCES recordings ON DELETE CASCADE, talk_time REAL NOT NULL, score REAL,
+        vector BLOB, seconds REAL, is_named_by_hand INTEGER DEFAULT 0)""",
+    # `sound` is the audio's fingerprint or, where there is none, its path or id after a word for which it is.
+    # `corrections` is the key of the turns that were imported. `has_gaps` marks a forgetting of format 1.
+    """CREATE TABLE recordings (id INTEGER PRIMARY KEY, sound BLOB NOT NULL, part TEXT NOT NULL, name TEXT NOT NULL,
+        audio BLOB, duration REAL NOT NULL, version TEXT, count INTEGER, is_counted_alone INTEGER DEFAULT 0,
+        corrections TEXT, is_set_aside INTEGER DEFAULT 0, has_gaps INTEGER DEFAULT 0,
+        UNIQUE (sound, part))""",
+    "CREATE TABLE files (path BLOB PRIMARY KEY, status TEXT, sound BLOB NOT NULL)",
+    # A person in one recording. With no person, it is forgotten speech.
+    """CREATE TABLE appearances (id INTEGER PRIMARY KEY, person INTEGER REFERENCES people ON DELETE SET NULL,
+        recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE, talk_time REAL NOT NULL, score REAL,
         vector BLOB, seconds REAL)""",
     """CREATE TABLE turns (appearance INTEGER NOT NULL REFERENCES appearances ON DELETE CASCADE,
         start REAL NOT NULL, end REAL NOT NULL, confidence REAL)""",
-    "CREATE INDEX appearances_by_person ON appearances (person)",
-    "CREATE INDEX appearances_by_recording ON appearances (recording)",
-    "CREATE INDEX turns_by_appearance ON turns (appearance)",
+    # What a user has decided: this stretch, in milliseconds, is this person's or is forgotten.
+    """CREATE TABLE decisions (recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+        person INTEGER REFERENCES people ON DELETE SET NULL, start INTEGER NOT NULL, end INTEGER NOT NULL)""",
+    # Of a forgotten person's sample only the fingerprint stays, so that it is not enrolled again.
+    """CREATE TABLE samples (id INTEGER PRIMARY KEY, person INTEGER REFERENCES people ON DELETE SET NULL,
+        name TEXT, sound TEXT, files TEXT, vector BLOB, seconds REAL)""",
+    # The files that were written with a recording's names, and the keys of what they then held.
+    """CREATE TABLE results (path BLOB, recording INTEGER NOT NULL REFERENCES recordings ON DELETE CASCADE,
+        content TEXT NOT NULL, PRIMARY KEY (recording, path))""",
+    *(
+        f"CREATE INDEX {table}_by_{column} ON {table} ({column})"
+        for table, columns in {
+            "appearances": ("person", "recording"),
+            "decisions": ("person", "recording"),
+            "files": ("sound",),
+            "recordings": ("audio", "duration"),
+            "samples": ("person",),
+            "turns": ("appearance",),
+        }.items()
+        for column in columns
+    ),
+    f"PRAGMA application_id = {APPLICATION_ID}",
+    f"PRAGMA user_version = {FORMAT}",
 )
 
-
-def create_if_missing(path: Path) -> None:
-    """For its owner only. SQLite gives the journal the same mode."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+log = logging.getLogger(__name__)
 
 
-def prepare(path: Path) -> None:
-    """Refuse what is no index of this format, and give an empty file the tables."""
+def prepare(path: Path, create: bool) -> None:
+    """Refuse what is no index, and bring one of an earlier format up to date. A new one is for its owner only."""
+    if create:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # SQLite gives its journal the same mode.
+            os.close(os.open(path.resolve(), os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     with transaction(path) as database:
-        if not _is_blank(database):
-            _check_format(database, path)
+        if (version := _format_of(database, path)) == FORMAT:
             return
-    with transaction(path, writes=True) as database:
-        if _is_blank(database):  # Another writer may have been first.
-            path.chmod(0o600)
-            for statement in (*SCHEMA, f"PRAGMA application_id = {APPLICATION_ID}", f"PRAGMA user_version = {FORMAT}"):
-                database.execute(statement)
+    if version is None and not create:
+        raise DiarkitError(f"{path}: is empty, not a speaker index; `diarkit diarize --index` makes one")
+    with _connection(path) as database:  # Tables are rebuilt without foreign keys, as SQLite's manual advises.
+        database.execute("BEGIN IMMEDIATE")
+        match _format_of(database, path):  # Another writer may have been first.
+            case None:
+                path.chmod(0o600)
+                for statement in SCHEMA:
+                    database.execute(statement)
+            case 1:
+                from_format_1(database, SCHEMA)
+        database.execute("COMMIT")
 
 
 @contextmanager
 def transaction(path: Path, writes: bool = False) -> Iterator[sqlite3.Connection]:
     """A writer takes the lock before it reads, so that two cannot both add one new person."""
     with _connection(path) as database:
+        database.execute("PRAGMA foreign_keys = ON")
         database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
         yield database
         database.execute("COMMIT")
 
 
-def compact(path: Path) -> None:
-    """Rewrite the file from its rows, so that no page keeps a stale copy of a deleted one."""
+def clear_remains(path: Path) -> bool:
+    """After a forgetting, rewrite the file from its rows, so that no page keeps an old copy. Says if that was due."""
     with _connection(path) as database:
-        database.execute("VACUUM")
+        if is_due := bool(database.execute("SELECT has_remains FROM system").fetchone()[0]):
+            database.execute("VACUUM")
+            database.execute("UPDATE system SET has_remains = 0")
+        return is_due
+
+
+class _Patient(sqlite3.Connection):
+    """It waits for another writer in Python, since SQLite's own wait is silent and deaf to Ctrl-C."""
+
+    path: Path
+
+    def execute(self, *statement: Any) -> sqlite3.Cursor:
+        started, has_said = time.monotonic(), False
+        while True:
+            try:
+                return super().execute(*statement)
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > started + PATIENCE:
+                    raise
+            if not has_said and time.monotonic() > started + 1:
+                log.warning("%s: waiting for another program that is using it", self.path)
+                has_said = True
 
 
 @contextmanager
@@ -75,24 +133,30 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
             raise DiarkitError(f"{path}: is not a plain file, so it is no speaker index")
         address = f"{path.resolve().as_uri()}?mode=rw"
         try:
-            with closing(sqlite3.connect(address, timeout=PATIENCE, isolation_level=None, uri=True)) as database:
-                for pragma in ("trusted_schema = OFF", "foreign_keys = ON", "secure_delete = ON"):
+            with closing(
+                sqlite3.connect(address, GLANCE, isolation_level=None, factory=_Patient, uri=True)
+            ) as database:
+                database.path = path
+                for pragma in ("trusted_schema = OFF", "secure_delete = ON"):
                     database.execute(f"PRAGMA {pragma}")
                 yield database
         except sqlite3.Error as error:
-            raise DiarkitError(f"{path}: cannot be used as a speaker index: {error}") from None
+            is_the_disk = getattr(error, "sqlite_errorname", "").startswith(
+                ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
+            )
+            trouble = "could not be written" if is_the_disk else "cannot be used as a speaker index"
+            raise DiarkitError(f"{path}: {trouble}: {error}") from None
 
 
-def _is_blank(database: sqlite3.Connection) -> bool:
-    return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
-
-
-def _check_format(database: sqlite3.Connection, path: Path) -> None:
-    # A trigger or a view is a program, and ours have none.
-    has_code = database.execute("SELECT 1 FROM sqlite_master WHERE type IN ('trigger', 'view')").fetchone()
+def _format_of(database: sqlite3.Connection, path: Path) -> int | None:
+    """None if the file is blank."""
+    kinds = {kind for (kind,) in database.execute("SELECT type FROM sqlite_master")}
+    if not kinds:
+        return None
     if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise DiarkitError(f"{path}: is another program's database, not a speaker index")
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) != FORMAT:
+    if (version := database.execute("PRAGMA user_version").fetchone()[0]) not in (1, FORMAT):
         raise DiarkitError(f"{path}: is an index of format {version}, and this diarkit reads {FORMAT}; upgrade diarkit")
-    if has_code:
+    if kinds & {"trigger", "view"}:  # They are programs, and ours has none.
         raise DiarkitError(f"{path}: has had a trigger or a view added, which diarkit will not run")
+    return int(version)

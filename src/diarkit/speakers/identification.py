@@ -5,6 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.recognition import pooled_vector
 from diarkit.algorithms.scorer import Voices
 from diarkit.annotation import Voice
@@ -13,7 +14,8 @@ from diarkit.errors import DiarkitError, require_type
 from diarkit.models.scorers import recogniser_for
 
 Key = TypeVar("Key")
-ROUNDING = 0.05  # as a share of a vector's length
+SAME_SPEECH = 0.95  # a cosine
+NEIGHBOURS = 10  # of each person, so that the list of pairs grows no faster than the people
 
 
 def voices_of(result: Result) -> dict[str, Voice]:
@@ -49,13 +51,23 @@ def likenesses(voice: Voice, people: Mapping[Key, Voice], named: Collection[Key]
     return {keys[row]: round(float(scores[row]), 3) for row in np.argsort(-scores) if scores[row] >= recogniser.to_link}
 
 
-def copy_among(voice: Voice, voices: Mapping[Key, Voice]) -> Key | None:
-    """Which of them was made from the very same audio. Two machines differ a little in their arithmetic."""
-    if not voices:
-        return None
-    distances = np.linalg.norm(_as_rows(voices.values()).vectors - voice.embedding, axis=1)
-    is_copy = distances.min() <= ROUNDING * np.linalg.norm(voice.embedding)
-    return list(voices)[distances.argmin()] if is_copy else None
+def similar_pairs(people: Mapping[Key, Voice], among: Collection[Key]) -> list[tuple[float, Key, Key]]:
+    """The pairs with one of `among` whose log-odds of being one person are above 0, the likeliest first."""
+    if len(people) < 2:
+        return []
+    keys, rows, pairs = list(people), _as_rows(people.values()), {}
+    scorer, directions = recogniser_for(people[keys[0]].model).scorer, unit_length(rows.vectors)
+    for row in (row for row, key in enumerate(keys) if key in among):
+        nearest = np.argpartition(-(directions @ directions[row]), min(NEIGHBOURS, len(keys) - 1))[: NEIGHBOURS + 1]
+        for other, odds in zip(nearest.tolist(), scorer(rows.take(np.array([row])), rows.take(nearest)), strict=True):
+            if odds > 0 and other != row:
+                pairs[min(row, other), max(row, other)] = round(float(odds), 3)
+    return [(odds, keys[one], keys[other]) for (one, other), odds in sorted(pairs.items(), key=lambda pair: -pair[1])]
+
+
+def is_same_speech(one: Voice, other: Voice) -> bool:
+    """Whether they were made from much the same audio."""
+    return one.model == other.model and float(unit_length(one.embedding) @ unit_length(other.embedding)) > SAME_SPEECH
 
 
 def pooled(voices: Collection[Voice]) -> Voice:

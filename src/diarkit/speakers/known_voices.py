@@ -23,13 +23,14 @@ class KnownVoices:
     def __init__(self, folder: FilePath, diarizer: Diarizer | None = None) -> None:
         require_type("a path", str | os.PathLike, folder=folder)
         require_type("a Diarizer", Diarizer | None, diarizer=diarizer)
-        self.folder, diarizer = Path(folder), diarizer or Diarizer()
-        require_voices(diarizer.settings)
+        self.folder, self.diarizer = Path(folder), diarizer or Diarizer()
+        require_voices(self.diarizer.settings)
+        self.files = samples_in(self.folder)
         self.voices: dict[str, Voice] = {}
         refusals = []
-        for name, files in samples_in(self.folder).items():
+        for name, files in self.files.items():
             try:
-                self.voices[name] = voice_in(files, diarizer)
+                self.voices[name] = voice_in(files, self.diarizer)
             except DiarkitError as error:
                 refusals.append(str(error))
         raise_failures(list(dict.fromkeys(refusals)))

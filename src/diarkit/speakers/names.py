@@ -4,22 +4,23 @@ import re
 
 from diarkit.errors import DiarkitError
 from diarkit.formats.renaming import checked_name
-from diarkit.turn import OUR_NAME
+from diarkit.turn import OUR_NAME, UNKNOWN
 
 PERSON_PREFIX = "person"
+TOOLS_LABEL = re.compile(r"(?i)(speaker|spkr?|person|s)?[ _-]?\d+|(speaker[ _-])?[a-z]")  # SPEAKER_00, spk1, Speaker B
 
 
 def is_local(name: str) -> bool:
     """Whether it holds in one recording only."""
-    return re.fullmatch(OUR_NAME, name) is not None
+    return name == UNKNOWN or re.fullmatch(OUR_NAME, name) is not None
 
 
 def is_number(name: str) -> bool:
-    return is_local(name) or re.fullmatch(rf"{PERSON_PREFIX}\d+", name) is not None
+    return re.fullmatch(rf"{OUR_NAME}|{PERSON_PREFIX}\d+", name) is not None
 
 
 def given_name(name: object) -> str:
     text = checked_name(name)
-    if is_number(text):
+    if is_number(text) or text == UNKNOWN:
         raise DiarkitError(f"'{text}': names of this form are kept for people who have none; choose another")
     return text

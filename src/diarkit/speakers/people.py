@@ -1,35 +1,61 @@
 """The people of an index and their voices, within one transaction."""
 
-import logging
+import json
+import os
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from diarkit.annotation import Voice
+from diarkit.api.diarizer import Diarizer
 from diarkit.audio.sources import to_id
 from diarkit.errors import DiarkitError, require_type
-from diarkit.speakers.identification import copy_among, identify, pooled, require_model
+from diarkit.files.json_text import decode_json
+from diarkit.speakers.identification import pooled, require_model
 from diarkit.speakers.names import PERSON_PREFIX, is_number
+from diarkit.speakers.samples import general_settings
+from diarkit.stages.presets import load_settings
 
 VECTOR = np.dtype("<f4")
-
-log = logging.getLogger(__name__)
 
 
 class People:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self.database, self.path = database, path
-        row: tuple[str, int] | None = database.execute("SELECT identity, size FROM embedding").fetchone()
-        self.model, self.size = row or ("", 0)
+        self.model, self.size = database.execute("SELECT identity, size FROM system").fetchone()
 
     def admit(self, voices: Collection[Voice]) -> None:
-        """The first voice fixes the index's model."""
-        if not self.model and (first := next(iter(voices), None)):
-            self.model, self.size = first.model, len(first.embedding)
-            self.database.execute("INSERT INTO embedding VALUES (?, ?)", (self.model, self.size))
+        """The first voice fixes the index's embedding."""
+        if not self.size and (first := next(iter(voices), None)):
+            self.model, self.size = self.model or first.model, len(first.embedding)
+            self.database.execute("UPDATE system SET identity = ?, size = ?", (self.model, self.size))
         require_model(self.path, self.model, voices)
+
+    def remember(self, diarizer: Diarizer) -> None:
+        """As changes to the nearest preset, so that the rest follow later releases."""
+        own = general_settings(diarizer.settings)
+        changes = {preset: own.differences(load_settings(preset)) for preset in ("default", "accurate")}
+        preset, folder = min(changes, key=lambda name: len(changes[name])), diarizer.model.folder
+        row = json.dumps({"preset": preset, "changes": changes[preset]}), folder and os.fsencode(folder.absolute())
+        self.database.execute(
+            "UPDATE system SET settings = ?1, model = ?2 WHERE (settings, model) IS NOT (?1, ?2)", row
+        )
+
+    @cached_property
+    def remembered(self) -> Diarizer | None:
+        text, folder = self.database.execute("SELECT settings, model FROM system").fetchone()
+        if text is None:
+            return None
+        try:
+            system = decode_json(text, self.path)
+            return Diarizer(system["preset"], folder and os.fsdecode(folder), system["changes"])
+        except (DiarkitError, LookupError, TypeError) as error:
+            raise DiarkitError(
+                f"{self.path}: its settings cannot be used ({error}); give others to `redescribe`"
+            ) from None
 
     def named(self) -> set[int]:
         """Those who have more than a number."""
@@ -47,34 +73,10 @@ class People:
             raise DiarkitError(f"{self.path}: a voice in it is damaged")
         return Voice(np.frombuffer(vector, VECTOR), seconds, 1, self.model)
 
-    def identify(self, speakers: dict[str, Voice]) -> dict[str, tuple[int, float]]:
-        self.admit(speakers.values())
-        return identify(speakers, self.voices(), self.named())
-
-    def enrol(self, samples: dict[str, Voice]) -> None:
-        self.admit(samples.values())
-        new = dict(self._not_enrolled(samples))
-        named = self.named()
-        nameless = {person: voice for person, voice in self.voices().items() if person not in named}
-        # Any of the nameless may resemble a sample by chance, so they are the crowd, and all get a name's threshold.
-        found = identify(new, nameless, named=nameless)
-        for name, voice in new.items():
-            person = found[name][0] if name in found else self.new()
-            self.set_name(person, name)
-            self.add_appearance(person, voice)
-            self.refresh([person])
-
-    def _not_enrolled(self, samples: dict[str, Voice]) -> Iterator[tuple[str, Voice]]:
-        """A sample's person may have been renamed or merged. With its voice in twice, neither name would be given."""
-        query = "SELECT id, person, vector, seconds FROM appearances WHERE recording IS NULL"
-        held = {(row, person): self.voice(*voice) for row, person, *voice in self.database.execute(query)}
-        for name, voice in samples.items():
-            if self.called(name) is not None:
-                continue
-            if copy := copy_among(voice, held):
-                log.info("%s: has the sample of %s already, under the name %s", self.path, name, self.name_of(copy[1]))
-            else:
-                yield name, voice
+    def set_voice(self, table: str, row: int, voice: Voice | None) -> None:
+        self.admit([voice] if voice else [])
+        columns = (voice.embedding.astype(VECTOR).tobytes(), voice.seconds) if voice else (None, None)
+        self.database.execute(f"UPDATE {table} SET vector = ?, seconds = ? WHERE id = ?", (*columns, row))
 
     def called(self, name: str) -> int | None:
         """By either spelling: `Ann Lee`, or RTTM's `Ann_Lee`."""
@@ -92,37 +94,40 @@ class People:
 
     def new(self) -> int:
         person = self.database.execute("INSERT INTO people DEFAULT VALUES").lastrowid or 0
-        self.set_name(person, f"{PERSON_PREFIX}{person}")
+        self.set_name(person, None)
         return person
 
-    def set_name(self, person: int, name: str) -> None:
-        self.database.execute("UPDATE people SET name = ?, field = ? WHERE id = ?", (name, to_id(name), person))
+    def set_name(self, person: int, name: str | None, by_hand: bool = False) -> None:
+        name = name or f"{PERSON_PREFIX}{person}"
+        update = "UPDATE people SET name = ?, field = ?, is_named_by_hand = ? WHERE id = ?"
+        self.database.execute(update, (name, to_id(name), by_hand, person))
 
-    def remove(self, person: int) -> None:
-        self.database.execute("DELETE FROM people WHERE id = ?", (person,))
+    def absorb(self, kept: int, gone: int) -> None:
+        for table in ("appearances", "decisions", "samples"):
+            self.database.execute(f"UPDATE {table} SET person = ? WHERE person = ?", (kept, gone))
+        self.database.execute("DELETE FROM people WHERE id = ?", (gone,))
+        self.refresh([kept])
 
-    def add_appearance(
-        self,
-        person: int,
-        voice: Voice | None,
-        recording: int | None = None,
-        talk_time: float = 0,
-        score: float | None = None,
-    ) -> int | None:
-        row = (person, recording, talk_time, score, *(_columns(voice) if voice else (None, None)))
-        return self.database.execute("INSERT INTO appearances VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid
+    def erase(self, person: int) -> None:
+        """What was theirs is left to nobody, with only its times."""
+        for statement in (
+            "UPDATE turns SET confidence = NULL WHERE appearance IN (SELECT id FROM appearances WHERE person = ?)",
+            "UPDATE appearances SET score = NULL, vector = NULL, seconds = NULL WHERE person = ?",
+            "UPDATE samples SET name = NULL, files = NULL, vector = NULL, seconds = NULL WHERE person = ?",
+            "DELETE FROM people WHERE id = ?",
+        ):
+            self.database.execute(statement, (person,))
+        self.database.execute("UPDATE system SET has_remains = 1")
 
-    def refresh(self, people: Iterable[int]) -> None:
-        """Pool their appearances anew. Someone with none left goes, unless a user has named them."""
-        for person in people:
-            query = "SELECT vector, seconds FROM appearances WHERE person = ? ORDER BY id"
+    def refresh(self, people: Iterable[int | None]) -> None:
+        """Pool their voices anew. Someone who is left nowhere goes, unless they have a name."""
+        query = """SELECT vector, seconds FROM appearances WHERE person = ?1
+            UNION ALL SELECT vector, seconds FROM samples WHERE person = ?1
+            UNION ALL SELECT DISTINCT NULL, NULL FROM decisions WHERE person = ?1"""
+        for person in set(filter(None, people)):
             rows = self.database.execute(query, (person,)).fetchall()
             if voices := [self.voice(*row) for row in rows if row[0] is not None]:
-                update = "UPDATE people SET vector = ?, seconds = ? WHERE id = ?"
-                self.database.execute(update, (*_columns(pooled(voices)), person))
-            elif not rows and is_number(self.name_of(person)):
-                self.remove(person)
-
-
-def _columns(voice: Voice) -> tuple[bytes, float]:
-    return voice.embedding.astype(VECTOR).tobytes(), voice.seconds
+                self.set_voice("people", person, pooled(voices))
+            elif is_number(self.name_of(person)):
+                self.set_voice("people", person, None)
+                self.database.execute("DELETE FROM people WHERE id = ? AND ?", (person, not rows))

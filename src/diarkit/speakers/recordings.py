@@ -1,85 +1,222 @@
-"""The recordings of an index and their turns, within one transaction."""
+"""The recordings of an index, their turns, and what has been decided about them, within one transaction."""
 
-import hashlib
 import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.annotation import Voice
 from diarkit.api.result import Result
-from diarkit.errors import require_type
-from diarkit.speakers.identification import copy_among
+from diarkit.errors import DiarkitError, require_type
+from diarkit.files.json_text import decode_json
+from diarkit.files.user_files import backups_of
+from diarkit.speakers.decisions import Stretches, as_turns, label_of, person_of, stretches_of
+from diarkit.speakers.files import (
+    UNHEARD,
+    Sighting,
+    audio_path,
+    last_seen,
+    look_at,
+    stored_path,
+    unheard_key,
+    whereabouts,
+)
+from diarkit.speakers.identification import is_same_speech
 from diarkit.speakers.people import People
-from diarkit.turn import Turn
+from diarkit.turn import UNKNOWN, Turn
+
+SAME_LENGTH = 0.05  # seconds; decoders pad a little
 
 
-def key_of(source: Path | str, part: str) -> bytes:
-    """A file goes by its whole path, since two folders may each have a `call.wav`. Other audio goes by its id."""
+class Recording:
+    def __init__(self, people: People, number: int) -> None:
+        self.people, self.database, self.number = people, people.database, number
+
+    def __getitem__(self, columns: str) -> Any:
+        row = self.database.execute(f"SELECT {columns} FROM recordings WHERE id = ?", (self.number,)).fetchone()
+        return row if len(row) > 1 else row[0]
+
+    def update(self, **columns: object) -> None:
+        update = f"UPDATE recordings SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?"
+        self.database.execute(update, (*columns.values(), self.number))
+
+    def rows(self, query: str) -> list[Any]:
+        return self.database.execute(query, (self.number,)).fetchall()
+
+    def audio(self) -> Path | None:
+        """None if it is gone."""
+        return whereabouts(self.database, *self["sound, audio"])
+
+    def turns(self, by_appearance: bool = False) -> list[Turn]:
+        """With each person's label, or each appearance's number."""
+        rows = self.rows(
+            """SELECT start, end, appearance, person, confidence FROM turns
+            JOIN appearances ON appearance = appearances.id WHERE recording = ? ORDER BY start, end, appearance"""
+        )
+        return [
+            Turn(start, end, str(appearance) if by_appearance and person else label_of(person), confidence)
+            for start, end, appearance, person, confidence in rows
+        ]
+
+    def voices(self) -> dict[str, Voice]:
+        rows = self.rows("SELECT id, vector, seconds FROM appearances WHERE recording = ? AND vector NOT NULL")
+        return {str(appearance): self.people.voice(*voice) for appearance, *voice in rows}
+
+    def result(self) -> Result:
+        """With today's names."""
+        name, audio, duration = self["name, audio, duration"]
+        rows = self.rows(
+            "SELECT appearances.id, name, score FROM appearances JOIN people ON people.id = person WHERE recording = ?"
+        )
+        turns = self.turns(by_appearance=True) + as_turns(self.decided(UNKNOWN).get(UNKNOWN, spans.no_spans()), UNKNOWN)
+        found = Result(name, duration, turns, audio=audio_path(audio), voices=self.voices())
+        scores = {str(appearance): score for appearance, _, score in rows if score is not None}
+        return found.renamed({str(appearance): name for appearance, name, _ in rows}, scores)
+
+    def decided(self, only: str | None = None) -> Stretches:
+        times = defaultdict(list)
+        query = f"SELECT person, start, end FROM decisions WHERE recording = ? {'AND person IS NULL' * bool(only)}"
+        for person, *span in self.rows(query):
+            times[label_of(person)].append(span)
+        return {label: spans.bridge(np.array(own, np.int64)) for label, own in times.items()}
+
+    def decide(self, stretches: Stretches) -> None:
+        rows = ((self.number, person_of(label), *span) for label, own in stretches.items() for span in own.tolist())
+        self.database.executemany("INSERT INTO decisions VALUES (?, ?, ?, ?)", rows)
+
+    def undecide(self) -> None:
+        """All but forgetting."""
+        self.rows("DELETE FROM decisions WHERE recording = ? AND person NOT NULL")
+
+    def confirm(self, person: int) -> None:
+        """A user has said who this is, so their present turns are decided."""
+        earlier = spans.bridge(np.concatenate([spans.no_spans(), *self.decided().values()]))
+        own = stretches_of(self.turns()).get(label := label_of(person), spans.no_spans())
+        self.decide({label: spans.within(own, earlier, inside=False)})
+
+    def hand_over(self, person: int, heir: int) -> None:
+        for table, more in (("appearances", ", score = NULL"), ("decisions", "")):
+            update = f"UPDATE {table} SET person = ?{more} WHERE person = ? AND recording = ?"
+            self.database.execute(update, (heir, person, self.number))
+
+    def cast(self) -> set[int | None]:
+        query = " UNION ".join(
+            f"SELECT person FROM {table} WHERE recording = ?1" for table in ("appearances", "decisions")
+        )
+        return {person for (person,) in self.rows(query)}
+
+    def set_turns(self, turns: Sequence[Turn], voices: Mapping[str, Voice], scores: Mapping[str, float]) -> None:
+        """By the people's labels."""
+        self.rows("DELETE FROM appearances WHERE recording = ?")
+        for label, talk_time in Result("", 0, list(turns)).talk_time.items():
+            insert = "INSERT INTO appearances (person, recording, talk_time, score) VALUES (?, ?, ?, ?)"
+            row = self.database.execute(insert, (person_of(label), self.number, talk_time, scores.get(label))).lastrowid
+            own = ((row, start, end, sureness) for start, end, who, sureness in turns if who == label)
+            self.database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", own)
+            self.people.set_voice("appearances", row or 0, voices.get(label) if label != UNKNOWN else None)
+
+    def set_aside(self) -> None:
+        """Its file holds another sound now. What was decided waits, in case this one turns up again."""
+        cast = self.cast()
+        self.rows("UPDATE appearances SET vector = NULL, seconds = NULL WHERE recording = ?")
+        self.update(is_set_aside=1, version=None, audio=None)
+        if not self["count"] and not self["corrections"]:
+            self.rows(
+                "DELETE FROM recordings WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM decisions WHERE recording = ?1)"
+            )
+        self.people.refresh(cast)
+
+    def remove(self) -> None:
+        """Only a forgetting stays."""
+        cast = self.cast()
+        self.undecide()
+        self.rows("DELETE FROM appearances WHERE recording = ?")
+        self.update(count=None, is_counted_alone=0, corrections=None, name="")
+        self.set_aside()
+        self.people.refresh(cast)
+
+
+def select(people: People, condition: str, *values: object) -> list[Recording]:
+    rows = people.database.execute(f"SELECT id FROM recordings WHERE {condition} ORDER BY name, id", values)
+    return [Recording(people, number) for (number,) in rows.fetchall()]
+
+
+def recordings_of(people: People, person: int) -> list[Recording]:
+    return select(people, "id IN (SELECT recording FROM appearances WHERE person = ?)", person)
+
+
+def at(people: People, source: Path | str, part: str | None) -> list[Recording]:
+    """Those of a file's sound, or of the last one if the file is gone, or those of an id."""
     require_type("a Path or an id", Path | str, source=source)
-    require_type("text", str, part=part)
-    key = b"file " + os.fsencode(source.resolve()) if isinstance(source, Path) else b"id " + os.fsencode(source)
-    return key + b"\0" + os.fsencode(part) if part else key
+    sound = None
+    if isinstance(source, Path):
+        before = last_seen(people.database, [source])
+        seen = look_at(before)[source] if source.exists() else before[source]
+        sound = seen and seen.sound
+    return select(people, "sound IN (?, ?) AND part = coalesce(?, part)", sound, unheard_key(source), part)
 
 
-def _digest(result: Result) -> str:
-    return hashlib.sha256(repr((result.duration, result.turns)).encode()).hexdigest()
+def files_that_name(people: People, person: int) -> list[Path]:
+    """The results that were written of a person's recordings, their backups, and the person's samples."""
+    query = "SELECT DISTINCT path FROM results JOIN appearances USING (recording) WHERE person = ? ORDER BY path"
+    results = [Path(os.fsdecode(path)) for (path,) in people.database.execute(query, (person,))]
+    backups = [backup for path in results for backup in backups_of(path)]
+    lists = people.database.execute("SELECT files FROM samples WHERE person = ? AND files NOT NULL", (person,))
+    samples = [Path(file) for (text,) in lists for file in decode_json(text, people.path)]
+    return list(filter(os.path.exists, [*results, *backups, *samples]))
 
 
-def audio_path(stored: bytes | None) -> Path | None:
-    return None if stored is None else Path(os.fsdecode(stored))
+def called(people: People, name: str) -> list[Recording]:
+    """By its id or its audio's path. There are several if its channels were added apart."""
+    sound = "sound IN (SELECT sound FROM files WHERE path = ?2)"
+    found = select(people, f"NOT is_set_aside AND (name = ?1 OR audio = ?2 OR {sound})", name, stored_path(Path(name)))
+    if not found:
+        raise DiarkitError(f"{people.path}: has no recording {name!r}")
+    if len({recording["sound"] for recording in found}) > 1:
+        raise DiarkitError(f"{people.path}: has several recordings called {name!r}; give the audio's path")
+    return found
 
 
-def store_recording(people: People, key: bytes, version: str | None, result: Result) -> int:
-    """A file that was only touched gives the same turns, and what a user merged or forgot in it must stand."""
-    query = "SELECT id FROM recordings WHERE key = ? AND digest = ?"
-    same = people.database.execute(query, (key, _digest(result))).fetchone()
-    recording = (
-        same[0] if same and _sounds_the_same(people, same[0], result) else _replace_recording(people, key, result)
+def note_files(people: People, sightings: Iterable[Sighting]) -> None:
+    """A recording whose file now holds another sound is looked for among its copies."""
+    new = [each for each in sightings if each.is_new]
+    people.database.executemany("REPLACE INTO files VALUES (?, ?, ?)", (each[:3] for each in new))
+    for path, _, sound, _ in new:
+        for recording in select(people, "audio = ? AND sound != ?", path, sound):
+            if not recording["sound"].startswith(UNHEARD):
+                audio = recording.audio()
+                recording.update(audio=stored_path(audio)) if audio else recording.set_aside()
+
+
+def place(people: People, result: Result, sound: bytes | None, part: str) -> Recording:
+    """The recording that this is a result of. One that has no fingerprint is known by its length and its voices."""
+
+    def is_it(recording: Recording) -> bool:
+        voices, name = recording.voices().values(), recording["name"]
+        if voices and result.voices:
+            return any(is_same_speech(old, new) for old in voices for new in result.voices.values())
+        return recording["sound"] == unheard or name.rpartition("/")[2] == result.recording.rpartition("/")[2]
+
+    unheard = unheard_key(result.audio or result.recording)
+    if not (found := select(people, "sound = ? AND part = ?", sound, part)):
+        lengths = result.duration - SAME_LENGTH, result.duration + SAME_LENGTH
+        same_place = select(people, "sound = ? AND part = ?", unheard, part)
+        condition = "duration BETWEEN ? AND ? AND part = ? AND (sound = ? OR substr(sound, 1, 5) = ?)"
+        alike = select(people, condition, *lengths, part, unheard, sound and UNHEARD[0])
+        here_or_moved = [each for each in alike if each["sound"] == unheard or not each.audio()]
+        found = sorted(filter(is_it, here_or_moved), key=lambda each: each.number)[:1]
+        for replaced in (each for each in same_place if not found or each.number != found[0].number):
+            replaced.update(sound=os.urandom(16))
+            replaced.set_aside()
+    if not found:
+        insert = "INSERT INTO recordings (sound, part, name, duration) VALUES (?, ?, '', 0)"
+        found = [Recording(people, people.database.execute(insert, (sound or unheard, part)).lastrowid or 0)]
+    audio = result.audio and stored_path(result.audio)
+    found[0].update(
+        sound=sound or unheard, name=result.recording, audio=audio, duration=result.duration, is_set_aside=0
     )
-    if version is not None:
-        people.database.execute("UPDATE recordings SET version = ? WHERE id = ?", (version, recording))
-    return recording
-
-
-def _sounds_the_same(people: People, recording: int, result: Result) -> bool:
-    """Two clips of one length, each filled by one person, have the same turns."""
-    query = "SELECT vector, seconds FROM appearances WHERE recording = ? AND vector NOT NULL"
-    rows = people.database.execute(query, (recording,)).fetchall()
-    return all(copy_among(people.voice(*row), result.voices) is not None for row in rows)
-
-
-def _replace_recording(people: People, key: bytes, result: Result) -> int:
-    database = people.database
-    found = people.identify(result.voices)  # before the old version goes, so that its people keep their names
-    query = "SELECT person FROM appearances JOIN recordings ON recordings.id = recording WHERE key = ?"
-    changed = {person for (person,) in database.execute(query, (key,))}
-    database.execute("DELETE FROM recordings WHERE key = ?", (key,))
-
-    row = (key, result.recording, result.audio and os.fsencode(result.audio), result.duration, _digest(result))
-    recording = database.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?, NULL)", row).lastrowid or 0
-    for speaker, talk_time in result.talk_time.items():
-        person, score = found.get(speaker) or (people.new(), None)
-        changed.add(person)
-        appearance = people.add_appearance(person, result.voices.get(speaker), recording, talk_time, score)
-        turns = ((appearance, start, end, sureness) for start, end, who, sureness in result.turns if who == speaker)
-        database.executemany("INSERT INTO turns VALUES (?, ?, ?, ?)", turns)
-    people.refresh(changed)
-    return recording
-
-
-def load_recording(people: People, recording: int) -> Result:
-    """With today's names, and without anyone who was forgotten."""
-    database = people.database
-    query = "SELECT name, audio, duration FROM recordings WHERE id = ?"
-    name, audio, duration = database.execute(query, (recording,)).fetchone()
-    turns, names, scores, voices = [], {}, {}, {}
-    query = "SELECT id, person, score, vector, seconds FROM appearances WHERE recording = ? ORDER BY id"
-    for appearance, person, score, vector, seconds in database.execute(query, (recording,)):
-        label = str(appearance)
-        names[label] = people.name_of(person)
-        rows = database.execute("SELECT start, end, confidence FROM turns WHERE appearance = ?", (appearance,))
-        turns += [Turn(start, end, label, confidence) for start, end, confidence in rows]
-        if score is not None:
-            scores[label] = score
-        if vector is not None:
-            voices[label] = people.voice(vector, seconds)
-    turns.sort(key=lambda turn: turn[:2])
-    return Result(name, duration, turns, audio=audio_path(audio), voices=voices).renamed(names, scores)
+    return found[0]

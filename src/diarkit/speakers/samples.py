@@ -1,43 +1,68 @@
 """Recordings of one person each, and the voice that they hold."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from diarkit.annotation import Voice
 from diarkit.api.diarizer import Diarizer
+from diarkit.audio.fingerprint import fingerprint
 from diarkit.audio.folders import is_audio, walk
 from diarkit.audio.sources import to_id
+from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
+from diarkit.files.keys import key_of
 from diarkit.speakers.identification import pooled
-from diarkit.speakers.names import given_name
+from diarkit.speakers.names import given_name, is_number
 from diarkit.stages.presets import load_settings
 
 LEAST_SPEECH = 3  # seconds
 LEAST_LEAD = 2  # The person must talk this many times as long as anyone else.
 # What the user says of the recordings is not true of the samples.
 OF_THE_RECORDINGS = ("speakers.min", "speakers.max", "audio.channel", "audio.track")
+ONE_PERSON = 4  # The user says that a sample is one person, which counts for this much in log-odds.
+
+log = logging.getLogger(__name__)
+
+
+class Sample(NamedTuple):
+    files: Sequence[Path]
+    sound: str
+
+    @classmethod
+    def of(cls, files: Sequence[Path]) -> "Sample":
+        return cls(files, key_of(sorted(fingerprint(file) or "" for file in files)))
+
+
+def general_settings(settings: Settings) -> Settings:
+    return load_settings(settings, load_settings().only(OF_THE_RECORDINGS))
 
 
 def samples_in(folder: Path) -> dict[str, list[Path]]:
-    """Each person's files: `Ann Lee.wav`, and all under `Ann Lee/`."""
+    """Each person's files: `Ann Lee.wav`, and all under `Ann Lee/`. What `listen` wrote counts once it has a name."""
     files: dict[str, list[Path]] = {}
     spellings: dict[str, str] = {}
     for file in filter(is_audio, walk(folder)):
+        if is_number(name := file.stem if file.parent == folder else file.relative_to(folder).parts[0]):
+            log.info("%s: has only a number for a name, so it is not used", file)
+            continue
         try:
-            name = given_name(file.stem if file.parent == folder else file.relative_to(folder).parts[0])
+            name = given_name(name)
         except DiarkitError as error:
             raise DiarkitError(f"{folder}: {error}") from None
         if (other := spellings.setdefault(to_id(name), name)) != name:
             raise DiarkitError(f"{folder}: '{other}' and '{name}' would both be {to_id(name)} in RTTM; rename one")
         files.setdefault(name, []).append(file)
     if not files:
-        raise DiarkitError(f"{folder}: holds no audio files")
+        raise DiarkitError(f"{folder}: holds no audio files that are named for people")
     return files
 
 
 def voice_in(files: Sequence[Path], diarizer: Diarizer) -> Voice:
     """That of the main speaker of each file, pooled."""
-    settings = load_settings(diarizer.settings, load_settings().only(OF_THE_RECORDINGS))
+    settings = general_settings(diarizer.settings)
+    settings = load_settings(settings, {"plda.threshold": settings["plda.threshold"] - ONE_PERSON})
     voices = []
     for file in files:
         result = diarizer.run(str(file), {"audio": file}, settings, embeddings=True)

@@ -1,14 +1,20 @@
 """Each final speaker's voice as the scorer takes it. It also serves to match people across recordings."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from diarkit.algorithms import spans
 from diarkit.annotation import Voice
+from diarkit.arrays import to_frames
 from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError
+from diarkit.models.embeddings import UNKNOWN_EMBEDDER, Embeddings
 from diarkit.models.model import Model
-from diarkit.stages import cluster_voices
+from diarkit.stages import cluster_voices, feature_extraction
 from diarkit.stages.method import Describer, Products
-from diarkit.stages.pipeline import plan
+from diarkit.stages.pipeline import Task, plan
+from diarkit.turn import UNKNOWN, Turn
 
 
 def describer_for(settings: Settings) -> Describer | None:
@@ -36,3 +42,37 @@ def speaker_voices(recording: Products, settings: Settings, model: Model) -> dic
         table += list(cluster_voices.table_of(description, np.arange(count))[len(table) :])
     identity = describer.identity(recording, model)
     return {label: Voice(row[2:], float(row[0]), float(row[1]), identity) for label, row in enumerate(table)}
+
+
+def identity_of_voices(settings: Settings, model: Model) -> str:
+    """It takes no audio to know."""
+    require_voices(settings)
+    describer, known = describer_for(settings), {}
+    assert describer
+    for part in (part for task in _embedding_tasks(settings) for part in task.method.models):
+        known = {"embeddings": Embeddings(np.zeros(0), getattr(model[part], "embedder", UNKNOWN_EMBEDDER))}
+    return describer.identity(known, model)
+
+
+def voices_in(audio: object, turns: Sequence[Turn], settings: Settings, model: Model) -> dict[str, Voice]:
+    """Of any turns, whoever made them. Forgotten speech is not listened to, and an overlap goes to its shorter turn."""
+    require_voices(settings)
+    pieces, rows = spans.one_at_a_time(
+        np.array([[to_frames(turn.start), to_frames(turn.end)] for turn in turns], np.int64).reshape(-1, 2)
+    )
+    speakers, tasks = np.array([turn.speaker for turn in turns], object)[rows], _embedding_tasks(settings)
+    features = feature_extraction.method_for([name for task in tasks for name in task.method.reads], settings)
+    products = {"audio": audio, **features.function({"audio": audio}, settings, model)}
+    pieces = pieces.clip(0, products["frames"])
+    if not (is_heard := (speakers != UNKNOWN) & (spans.lengths(pieces) > 0)).any():
+        return {}
+    names, labels = np.unique(speakers[is_heard], return_inverse=True)
+    products["segments"] = spans.cut_evenly(pieces[is_heard], to_frames(settings["changes.length"]))
+    products["labels"] = labels[np.searchsorted(pieces[is_heard, 0], products["segments"][:, 0], side="right") - 1]
+    for task in tasks:
+        products |= task.run(products, model)
+    return {names[label]: voice for label, voice in speaker_voices(products, settings, model).items()}
+
+
+def _embedding_tasks(settings: Settings) -> list[Task]:
+    return [task for task in plan(settings) if "embeddings" in task.method.writes]

@@ -8,7 +8,7 @@ from diarkit.api.diarizer import Diarizer
 from diarkit.api.outcome import result_of
 from diarkit.api.result import Result
 from diarkit.arrays import to_frames
-from diarkit.audio.sources import to_id
+from diarkit.audio.sources import Source, to_id
 from diarkit.cli.options import add_config_options, add_naming_options, assignments
 from diarkit.errors import DiarkitError
 from diarkit.files.user_files import save_text
@@ -17,15 +17,12 @@ from diarkit.recipe.programs import result_files
 from diarkit.recipe.programs.input_options import inputs_from
 from diarkit.recipe.programs.product_files import option_for
 from diarkit.recipe.programs.reading import Reader
-from diarkit.scoring import Protocol
-from diarkit.scoring.recording import Alignment
 from diarkit.speakers.names import is_local
 from diarkit.speakers.naming import Naming
 from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
-from diarkit.turn import Turn
 
-PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns")
+PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns", "num_speakers")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,23 +38,25 @@ def run(arguments: argparse.Namespace) -> None:
     for name in {"turns.scp", "reco2num_frames"} - files.keys():
         raise DiarkitError(f"the speakers cannot be named without {option_for(name)}")
     naming, results = Naming(diarizer, arguments.voices, arguments.index_file), []
-    for products, found, turns in result_files.results_in(Reader(files, PRODUCTS, diarizer.model), files):
+    reader = Reader(files, PRODUCTS, diarizer.model)
+    for products, found, turns in result_files.results_in(reader, files):
         with one_thread():
-            voices = speaker_voices(products, diarizer.settings, diarizer.model)
-        result = _with_turns(result_of(found.recording, products, voices), turns)
-        results.append(replace(naming.name(result), voices={}))
+            result = result_of(found.recording, products, speaker_voices(products, diarizer.settings, diarizer.model))
+        if turns == found.turns:
+            result = naming.name(result, naming.given_count(products, is_alone=len(reader.recordings()) == 1))
+        else:
+            result = _corrected(replace(result, turns=turns), products["audio"], naming, diarizer)
+        results.append(replace(result, voices={}))
         result_files.save_formats(results[-1], arguments)
     for name, text in _tables(results).items():
         save_text(arguments.output / name, text)
 
 
-def _with_turns(found: Result, turns: list[Turn]) -> Result:
-    """A user may have swapped or merged names, so each speaker gets the voice of the found one at the same times."""
-    if turns == found.turns:
-        return found
-    partners = Alignment(turns, found.turns, None, Protocol()).best_partners()
-    voices = {name: found.voices[own] for name, own in partners.items() if own in found.voices}
-    return Result(found.recording, found.duration, turns, audio=found.audio, voices=voices)
+def _corrected(result: Result, audio: Source, naming: Naming, diarizer: Diarizer) -> Result:
+    if naming.index and result.audio:
+        return naming.index.import_turns(result, naming.part, again=False)
+    voices = diarizer.describe(audio, [turn for turn in result.turns if is_local(turn.speaker) or naming.index])
+    return naming.name(replace(result, voices=voices)) if voices else result
 
 
 def _tables(results: list[Result]) -> dict[str, str]:

@@ -14,6 +14,8 @@ from diarkit.models.embeddings import Embeddings
 from diarkit.recipe.programs.product_files import SPANS, files_of
 from diarkit.stages.method import Products
 
+VOICES = ("moments.scp", "xvectors.scp", "rho.scp", "counts.scp", "speaker_voices.scp")  # They are personal data.
+
 
 class Writer(ExitStack):
     """The files appear when its block ends."""
@@ -68,7 +70,7 @@ class Writer(ExitStack):
 
     def _ark(self, name: str) -> BinaryIO:
         if name not in self.arks:
-            temporary = self.enter_context(saving((self.folder / name).with_suffix(".ark")))
+            temporary = self.enter_context(saving((self.folder / name).with_suffix(".ark"), private=name in VOICES))
             self.arks[name] = self.enter_context(temporary.open("wb"))
         return self.arks[name]
 

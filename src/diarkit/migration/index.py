@@ -1,0 +1,61 @@
+"""Speaker indexes of format 1, which knew a recording by its path and did not record what a user had decided."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Sequence
+
+from diarkit.turn import SPEAKER_PREFIX, UNKNOWN, Turn
+
+TABLES = ("embedding", "people", "recordings", "appearances", "turns")
+# An index did not keep its settings. These embeddings tell them.
+PRESETS = {"network:e8808265a3fb0ebe": "default", "onnx:aa3cfc16963a1058": "accurate"}
+COPYING = (
+    "UPDATE system SET (identity, size) = (SELECT identity, size FROM old_embedding)",
+    f"UPDATE old_people SET name = name || ' ' || id, field = field || '_' || id WHERE field = '{UNKNOWN}'",
+    """INSERT INTO people SELECT *, name != 'person' || id
+        AND id NOT IN (SELECT person FROM old_appearances WHERE recording IS NULL) FROM old_people""",
+    "DELETE FROM sqlite_sequence WHERE name = 'people'",
+    "UPDATE sqlite_sequence SET name = 'people' WHERE name = 'old_people'",
+    "INSERT INTO appearances SELECT * FROM old_appearances WHERE recording NOT NULL",
+    """INSERT INTO samples (person, vector, seconds)
+        SELECT person, vector, seconds FROM old_appearances WHERE recording IS NULL""",
+    "INSERT INTO turns SELECT * FROM old_turns",
+    # A merge left no mark, so all who have a name or are in two places are taken as decided.
+    """INSERT INTO decisions SELECT recording, person, round(start * 1000), round(end * 1000)
+        FROM turns JOIN appearances ON appearance = appearances.id WHERE person IN (
+            SELECT person FROM appearances JOIN people ON people.id = person
+            GROUP BY person HAVING count(*) > 1 OR name != 'person' || person)""",
+)
+
+
+def from_format_1(database: sqlite3.Connection, schema: Sequence[str]) -> None:
+    """Within the caller's transaction. It reads no audio: a file is known by its sound when it is next seen."""
+    for (index,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'index' AND sql NOT NULL").fetchall():
+        database.execute('DROP INDEX "{}"'.format(index.replace('"', '""')))
+    for statement in (*(f"ALTER TABLE {table} RENAME TO old_{table}" for table in TABLES), *schema, *COPYING):
+        database.execute(statement)
+    if preset := PRESETS.get(database.execute("SELECT identity FROM system").fetchone()[0]):
+        database.execute("UPDATE system SET settings = ?", (json.dumps({"preset": preset, "changes": {}}),))
+    for number, key, name, audio, duration, digest, version in database.execute(
+        "SELECT * FROM old_recordings"
+    ).fetchall():
+        sound, _, part = key.partition(b"\0")
+        has_gaps = digest != _digest(database, number, duration)
+        database.execute(
+            """INSERT INTO recordings (id, sound, part, name, audio, duration, version, has_gaps)
+                VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (number, sound, os.fsdecode(part), name, audio, duration, version, has_gaps),
+        )
+    for table in TABLES:
+        database.execute(f"DROP TABLE old_{table}")
+
+
+def _digest(database: sqlite3.Connection, recording: int, duration: float) -> str:
+    """As it was taken of the turns when they were added. Forgetting deleted turns, so it then differs."""
+    query = """SELECT start, end, dense_rank() OVER (ORDER BY appearance), confidence
+        FROM turns JOIN appearances ON appearance = appearances.id WHERE recording = ? ORDER BY start, end"""
+    rows = database.execute(query, (recording,))
+    turns = [Turn(start, end, f"{SPEAKER_PREFIX}{rank}", confidence) for start, end, rank, confidence in rows]
+    return hashlib.sha256(repr((duration, turns)).encode()).hexdigest()
