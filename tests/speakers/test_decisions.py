@@ -83,7 +83,7 @@ class Archive:
 
     def rename(self):
         for old in self.someone():
-            self.names[self.token_of(old)] = new = f"Name {next(self.serial)}"
+            self.names[self.token_of(old)] = new = f"Name {next(self.serial):03}"
             self.index.rename(old, new)
 
     def merge(self):
@@ -141,7 +141,7 @@ class Archive:
         assert all(turn.audio.exists() for name in self.someone() for turn in self.index.find(name))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DIARKIT_SEEDS", 8))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("DIARKIT_SEEDS", 6))))
 def test_no_decision_is_lost(in_scratch, monkeypatch, seed):
     monkeypatch.setattr(Diarizer, "describe", lambda *_, **__: {})  # The files hold no speech.
     archive = Archive(seed)

@@ -62,11 +62,10 @@ def add_found(recording: Recording, result: Result, given: Count | None, describ
         return
     _fill_gaps(recording, result.turns)
     if is_recounted:  # It is the later word on who is one person here.
-        speakers = stretches_of(result.turns)
+        speakers = _people_in(stretches_of(obeying(result.turns, recording.decided(UNKNOWN), {})))
         partners = partners_of(speakers, _people_in(recording.decided()))
         recording.undecide()
-        forgotten = recording.decided().get(UNKNOWN, spans.no_spans())
-        recording.decide({who: spans.within(speakers[each], forgotten, inside=False) for each, who in partners.items()})
+        recording.decide({person: speakers[speaker] for speaker, person in partners.items()})
     decided = recording.decided()
     turns = obeying(result.turns, decided, owners_of(result.turns, decided))
     voices = _inherited_voices(result, turns) if decided else result.voices
