@@ -6,7 +6,7 @@
 # shellcheck source=utils/step.sh
 . "$(dirname "$0")/../utils/step.sh"
 
-inputs ../rttm wav.scp reco2num_frames reco2num_spk segments overlap labels speaker_voices.scp turns.scp
+inputs ../rttm wav.scp reco2num_frames reco2num_spk segments overlap labels speaker_voices.scp doubt.scp turns.scp
 inputs xvectors.scp counts.scp rho.scp reco2embedder
 outputs rttm segments utt2spk spk2utt spk2name json csv textgrid audacity html
 uses speakers

@@ -23,6 +23,8 @@ class Annotation:
     duration: float
     turns: list[Turn]
     audio: Path | None = field(default=None, compare=False, repr=False, kw_only=True)
+    # The numbers of speakers that the audio allows. With more than one, the number that was found is a close call.
+    plausible_counts: list[int] = field(default_factory=list, compare=False, repr=False, kw_only=True)
     # What else is known of some speakers, by name.
     channels: dict[str, int] = field(default_factory=dict, repr=False, kw_only=True)
     match_scores: dict[str, float] = field(default_factory=dict, repr=False, kw_only=True)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from diarkit.algorithms import spans
 from diarkit.algorithms.evidence import Evidence
+from diarkit.algorithms.partitions import doubt_of, likeliest_partition
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.sampling import sample_of
 from diarkit.algorithms.scorer import Scorer, Voices
@@ -17,11 +18,17 @@ from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters, me
 SCORER = Scorer({"bias": -12, "cosine": 20, "shortness": 1})
 
 
-def speakers_of(vectors, seconds, fewest=1, most=64):
+def clusters_of(vectors, seconds):
     seconds = np.array(seconds, float)
     evidence = Evidence(seconds[:, None], seconds[:, None] * unit_length(np.array(vectors, float)))
-    clusters = SpeakerClusters(Description(evidence, seconds, seconds[:, None], unit_length), SCORER)
-    return speakers_after(merge_speakers(clusters, fewest, most), len(seconds))
+    return SpeakerClusters(Description(evidence, seconds, seconds[:, None], unit_length), SCORER)
+
+
+def speakers_of(vectors, seconds, count=None):
+    clusters = clusters_of(vectors, seconds)
+    return speakers_after(
+        likeliest_partition(clusters, count).merges if count else merge_speakers(clusters), len(seconds)
+    )
 
 
 def partition(labels):
@@ -54,11 +61,35 @@ def test_merging_equals_a_plain_search(seed):
 
 
 @given(st.integers(0, 999), st.integers(1, 12))
-def test_a_count_is_never_exceeded_and_merges_no_more_than_it_must(seed, count):
+def test_a_count_is_never_exceeded_and_nobody_is_a_token(seed, count):
     rng = np.random.default_rng(seed)
-    voices = rng.normal(size=(9, 3)), rng.uniform(0.1, 99, 9)
-    unlimited, found = (speakers_of(*voices, *limits).max() + 1 for limits in ((1, 64), (count, count)))
-    assert min(unlimited, count) <= found <= count  # The stage adds those who said too little for a cluster.
+    speakers = speakers_of(rng.normal(size=(9, 3)), seconds := rng.lognormal(1.5, 1.5, 9), count)
+    assert speakers.max() < count and np.bincount(speakers, seconds).min() >= 1
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_search_finds_the_best_of_all_orders_of_merging(seed):
+    rng = np.random.default_rng(seed)
+    clusters = clusters_of(rng.normal(size=(4, 3)), rng.uniform(2, 10, 4))
+
+    def worth(own):
+        return sum(max(merge.score, np.arcsinh(merge.score)) for merge in own.merges) + np.log(own.talk()).sum()
+
+    def all_ways(own):
+        yield from [own] * int(own.alive.sum() <= 2)
+        for pair in combinations(np.flatnonzero(own.alive), 2):
+            (merged := own.copy()).merge(*pair, 0)
+            yield from all_ways(merged)
+
+    assert worth(likeliest_partition(clusters.copy(), 2)) == pytest.approx(max(map(worth, all_ways(clusters))))
+
+
+@pytest.mark.parametrize(
+    ("cosine", "seconds", "doubt"), [(0.62, 60, (0, 1)), (0.58, 60, (1, 0)), (0.9, 60, (0, 0)), (0.5, 3, (0, 0))]
+)
+def test_a_count_is_in_doubt_if_a_close_decision_moves_much_talk(cosine, seconds, doubt):
+    merge_speakers(clusters := clusters_of([[1, 0], [cosine, np.sqrt(1 - cosine**2)]], [60, seconds]))
+    assert doubt_of(clusters) == doubt
 
 
 def test_a_known_count_finds_brief_guests_and_leaves_the_main_speaker_whole():
@@ -66,13 +97,13 @@ def test_a_known_count_finds_brief_guests_and_leaves_the_main_speaker_whole():
     others = [[0, 0, 1, 0, 0], [0.7, 0, 0, 0.7, 0], [0.7, 0, 0, 0, 0.7]]
     seconds = [100, 100, 100, 150, 3, 3]
     assert speakers_of(moods + others, seconds).max() == 1
-    assert partition(speakers_of(moods + others, seconds, 4, 4)) == set(map(frozenset, [(0, 1, 2), (3,), (4,), (5,)]))
+    assert partition(speakers_of(moods + others, seconds, 4)) == set(map(frozenset, [(0, 1, 2), (3,), (4,), (5,)]))
 
 
 def test_a_known_count_parts_two_similar_people_and_not_a_cough():
     vectors, seconds = [[1, 0.48, 0], [1, -0.48, 0], [1, 0.48, 0.9]], [100, 100, 1]
     assert speakers_of(vectors, seconds).max() == 0
-    assert partition(speakers_of(vectors, seconds, 2, 2)) == {frozenset([0, 2]), frozenset([1])}
+    assert partition(speakers_of(vectors, seconds, 2)) == {frozenset([0, 2]), frozenset([1])}
 
 
 @pytest.mark.parametrize("seed", range(20))

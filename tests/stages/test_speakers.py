@@ -1,8 +1,11 @@
 """How many speakers come out, for every preset and for scanty input."""
 
+import json
+import re
+
 import numpy as np
 import pytest
-from conftest import PRESETS
+from conftest import DEMO, PRESETS, command
 
 import diarkit
 from diarkit.models.embeddings import UNKNOWN_EMBEDDER, Embeddings
@@ -81,19 +84,45 @@ def test_an_uncounted_announcer_does_not_force_two_similar_people_together(rng):
     assert len(set(merged)) == 2 and (merged[10:] == merged[10]).tolist() == (labels[10:] == 0).tolist()
 
 
-@pytest.mark.parametrize("count", [1, 2, 5, 14])
+@pytest.mark.parametrize("count", [1, 2, 3])
 def test_a_requested_count_is_met(diarize, demo, count):
     assert len(diarize(demo, num_speakers=count).speakers) == count
 
 
 def test_limits_are_met(diarize, demo):
-    assert len(diarize(demo, min_speakers=4).speakers) >= 4
+    assert len(diarize(demo, min_speakers=3).speakers) >= 3
     assert len(diarize(demo, max_speakers=2).speakers) <= 2
+
+
+@pytest.mark.parametrize("preset", PRESETS[1:])
+@pytest.mark.parametrize("count", [5, 14])
+def test_the_papers_presets_meet_any_count(demo, preset, count):
+    assert len(diarkit.diarize(demo, sample_rate=16000, config=preset, num_speakers=count).speakers) == count
+
+
+def test_no_token_speaker_is_made_to_meet_a_count(demo, truth, caplog):
+    own = [demo[int(turn.start * 16000) : int(turn.end * 16000)] for turn in truth if turn.speaker == truth[0].speaker]
+    assert diarkit.diarize(np.concatenate(own), sample_rate=16000, num_speakers=2).speakers == ["speaker1"]
+    assert "1 speaker, not 2: no further voice could be found" in caplog.text
+
+
+def test_a_close_call_is_in_the_result_the_json_and_the_log(tmp_path):
+    refused = float(re.search(r"(\S+): closest refused", command("diarize", DEMO, "-v").stderr)[1])
+    close = f"--set=plda.threshold={load_settings()['plda.threshold'] + refused + 0.5}"
+    assert (
+        "3 speakers in 55 s; a close call, there may be 2"
+        in command("diarize", DEMO, close, "-o", tmp_path / "a.json").stderr
+    )
+    assert json.loads(command("convert", tmp_path / "a.json", "--format", "json").stdout)["plausible_counts"][-2:] == [
+        2,
+        3,
+    ]
+    assert diarkit.diarize(DEMO).plausible_counts == [3]
 
 
 def test_a_count_that_cannot_be_met_is_explained(diarize, demo, caplog):
     assert len(diarize(demo[:40000], num_speakers=20).speakers) < 20
-    assert "not 20: there is too little speech" in caplog.text
+    assert "not 20: no further voice" in caplog.text
 
 
 def test_turns_stay_inside_the_audio(diarize, demo):

@@ -1,7 +1,8 @@
 """Merging clusters into speakers, by the log-odds that two are one person."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from copy import copy, deepcopy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,12 +10,11 @@ from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.evidence import Evidence
 from diarkit.algorithms.scorer import Voices
 from diarkit.arrays import Array
+from diarkit.limits import MAX_SPEAKERS
 
 Score = Callable[[Voices, Voices], Array]
 
 AT_ONCE = 256
-A_WORD = 0.2  # seconds
-SCANT_TALK = 5  # seconds a person, at which it is an even bet that a missing one has no cluster
 
 
 class Description(NamedTuple):
@@ -32,7 +32,7 @@ class Merge(NamedTuple):
     first: int
     second: int
     score: float
-    seconds: float  # of the shorter side
+    talk: float  # the seconds of the shorter side
 
 
 class SpeakerClusters:
@@ -61,8 +61,19 @@ class SpeakerClusters:
         longer, shorter = sorted((one, other), key=lambda row: -self.voices.seconds[row])
         score = -self.costs(np.array([one]), np.array([other]))[0]
         return Merge(
-            int(self.names[longer]), int(self.names[shorter]), float(score), float(self.voices.seconds[shorter])
+            int(self.names[longer]), int(self.names[shorter]), float(score), float(self.sums[3][shorter].sum())
         )
+
+    def talk(self) -> Array:
+        """The seconds of each cluster that is left."""
+        return self.sums[3][self.alive].sum(axis=1, dtype=np.float64)
+
+    def copy(self) -> Self:
+        other = copy(self)
+        for name in ("sums", "names", "voices", "alive"):
+            setattr(other, name, deepcopy(getattr(self, name)))
+        other.merges = list(self.merges)
+        return other
 
     def closest_pair(self) -> Merge | None:
         rows = np.flatnonzero(self.alive)
@@ -93,18 +104,12 @@ class _ForcedMerges:
         self.clusters.merge(self.rows[kept], self.rows[gone], cost)
 
 
-def merge_speakers(clusters: SpeakerClusters, fewest: int, most: int, stop_at_count: bool = False) -> list[Merge]:
-    """Merge while the best pair scores above 0, then do the least harm towards the limits on the count.
-
-    With `stop_at_count`, merging simply ends at the fewest speakers, as in the paper.
-    """
-    size = len(clusters.alive)
-    agglomerate(clusters, size, lambda left, cost: cost > 0 or (stop_at_count and left <= fewest), AT_ONCE)
+def merge_speakers(clusters: SpeakerClusters, fewest: int = 1, most: int = MAX_SPEAKERS) -> list[Merge]:
+    """Merge while the best pair scores above 0. As in the paper, that ends at the fewest, and goes on to the most."""
+    agglomerate(clusters, len(clusters.alive), lambda left, cost: cost > 0 or left <= fewest, AT_ONCE)
     if (found := int(clusters.alive.sum())) > most:
         agglomerate(_ForcedMerges(clusters), found, lambda left, _: left <= most, AT_ONCE)
-    if found >= fewest or stop_at_count:
-        return clusters.merges
-    return _without_doubtful(clusters.merges, fewest - found, float(clusters.window_totals.sum()) / fewest)
+    return clusters.merges
 
 
 def speakers_after(merges: list[Merge], size: int) -> Array:
@@ -115,18 +120,3 @@ def speakers_after(merges: list[Merge], size: int) -> Array:
     while (parents != parents[parents]).any():
         parents = parents[parents]
     return np.unique(parents, return_inverse=True)[1]
-
-
-def _without_doubtful(merges: list[Merge], missing: int, talk: float) -> list[Merge]:
-    """Undo up to `missing` merges. A long cluster is split off only if the count makes it likely to be someone else.
-
-    The count is a prior: it lowers all scores until that many people are expected to turn up. Each may also have said
-    too little to get a cluster, the likelier the less `talk` a person has, and then no merge is undone.
-    """
-    unclustered = [(2 * np.log(talk / SCANT_TALK), A_WORD)] * missing
-    scores, seconds = np.array([merge[2:] for merge in merges] + unclustered).T
-    shifts = np.linspace(scores.min() - 10, scores.max() + 10, 400)
-    expected = (1 + np.tanh((shifts[:, None] - scores) / 2)).sum(axis=1) / 2
-    harm = (scores - np.interp(missing, expected, shifts)) * np.sqrt(seconds)
-    undone = set(np.argsort(harm, kind="stable")[:missing].tolist())
-    return [merge for index, merge in enumerate(merges) if index not in undone]

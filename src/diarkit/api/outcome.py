@@ -24,12 +24,14 @@ def result_of(recording: str, products: Products, voices: Mapping[int, Voice] | 
         turns.append(Turn(start / FRAME_RATE, end / FRAME_RATE, name, round(confidence, 3)))
     own = {name: voices[cluster] for cluster, name in names.items() if voices and cluster in voices}
     audio = products["audio"].absolute() if isinstance(products.get("audio"), Path) else None
+    fewer, more = map(int, products["doubt"][0]) if "doubt" in products else (0, 0)
     return Result(
         recording,
         products["frames"] / FRAME_RATE,
         turns,
         {name: unit_length(voice.embedding) for name, voice in own.items()},
         audio=audio,
+        plausible_counts=list(range(max(len(names) - fewer, min(len(names), 1)), len(names) + more + 1)),
         channels={name: channel + 1 for channel, name in names.items() if "channel_turns" in products},
         voices=own,
     )
@@ -47,5 +49,6 @@ def warn_of_surprises(result: Result, products: Products, settings: Settings) ->
         elif settings["turns.shortest"]:
             reason = "there is too little speech, or turns.shortest dropped it"
         else:
-            reason = "there is too little speech to divide further"
-        log.warning("%s: %d speakers, not %d: %s", result.recording, found, fewest if found < fewest else most, reason)
+            reason = "no further voice could be found"
+        speakers, wanted = f"{found} speaker{'s' * (found > 1)}", fewest if found < fewest else most
+        log.warning("%s: %s, not %d: %s", result.recording, speakers, wanted, reason)

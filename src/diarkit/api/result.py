@@ -52,6 +52,7 @@ class Result(Annotation):
             self,
             turns=renamed_turns(self.turns, new),
             embeddings=moved(self.embeddings),
+            plausible_counts=self.plausible_counts if len({*new.values()}) == len(new) else [],
             voices=moved(self.voices),
             channels=moved(self.channels),
             match_scores=moved(still_true | {old: float(score) for old, score in scores.items()}),

@@ -134,5 +134,7 @@ def _diarize(corpus: Corpus, naming: Naming, arguments: argparse.Namespace, take
         for take in takers:
             take(result if arguments.embeddings else replace(result, voices={}))
         found = f"{len(result.speakers)} speaker{'s' * (len(result.speakers) != 1)} in {result.duration:.0f} s"
+        if others := [str(count) for count in result.plausible_counts if count != len(result.speakers)]:
+            found += f"; a close call, there may be {' or '.join(others)}"
         log.info("[%d/%d, %.1f s] %s: %s", number, total, time.perf_counter() - started, result.recording, found)
     return failures

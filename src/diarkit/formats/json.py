@@ -33,12 +33,12 @@ def _from_record(record: Any, path: Path) -> Annotation:
     audio = path.parent / source if isinstance(source := record.get("source"), str) else None
     found = annotation_of(str(record.get("recording") or path.stem), turns, duration, audio)
     try:
-        return _with_speakers(found, record.get("speakers") or [])
+        return _with_speakers(found, record.get("speakers") or [], [*map(int, record.get("plausible_counts", ()))])
     except (KeyError, TypeError, ValueError, OverflowError):
         raise DiarkitError(f'{path}: its "speakers" are not as diarkit writes them; mend or remove them') from None
 
 
-def _with_speakers(found: Annotation, speakers: list[dict[str, Any]]) -> Annotation:
+def _with_speakers(found: Annotation, speakers: list[dict[str, Any]], counts: list[int]) -> Annotation:
     """What the record knows of those who still have turns. Their statistics follow from the turns."""
     names = set(found.speakers)
     rows = {row["speaker"]: row for row in speakers if isinstance(row, dict) and row.get("speaker") in names}
@@ -48,6 +48,7 @@ def _with_speakers(found: Annotation, speakers: list[dict[str, Any]]) -> Annotat
 
     return replace(
         found,
+        plausible_counts=counts if len(names) in counts else [],
         channels={name: int(channel) for name, channel in table("channel").items()},
         match_scores={name: float(score) for name, score in table("match_score").items()},
         voices={
@@ -68,6 +69,7 @@ def format_json(result: Annotation) -> str:
         "duration": result.duration,
         "silence": round(max(0.0, result.duration - float(seconds @ (talking > 0))), 3),
         "overlap": round(float(seconds @ (talking > 1)), 3),
+        "plausible_counts": result.plausible_counts or [len(result.speakers)],
         "speakers": _speakers(result),
         "turns": [turn._asdict() for turn in result.turns],
     }

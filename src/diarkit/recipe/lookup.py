@@ -11,7 +11,7 @@ from diarkit.recipe.step import Step, number_of
 STAND_INS = ("embeddings.scp", "embeddings.ark")  # for xvectors.scp
 # Files that describe one thing come from one step. The first of each may come alone, from a user.
 SETS = (
-    ("labels", "posteriors.scp", "speaker_voices.scp"),
+    ("labels", "posteriors.scp", "speaker_voices.scp", "doubt.scp"),
     ("xvectors.scp", "rho.scp", "counts.scp", "reco2embedder", *STAND_INS),
 )
 

@@ -72,6 +72,8 @@ def add_found(recording: Recording, result: Result, given: Count | None, describ
     if decided and voices.keys() < {turn.speaker for turn in turns} - {UNKNOWN}:
         voices = {**describe(recording, turns), **voices}
     _store(recording, turns, voices)
+    counts = result.plausible_counts if len({turn.speaker for turn in turns}) == len(result.speakers) else []
+    recording.update(fewest=min(counts, default=0), most=max(counts, default=-1))
     recording.people.refresh(cast | recording.cast())
 
 

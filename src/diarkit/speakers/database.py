@@ -26,10 +26,11 @@ SCHEMA = (
         vector BLOB, seconds REAL, is_named_by_hand INTEGER DEFAULT 0)""",
     # `sound` is the audio's fingerprint or, where there is none, its path or id after a word for which it is.
     # `corrections` is the key of the turns that were imported. `has_gaps` marks a forgetting of format 1.
+    # `fewest` to `most` speakers are plausible.
     """CREATE TABLE recordings (id INTEGER PRIMARY KEY, sound BLOB NOT NULL, part TEXT NOT NULL, name TEXT NOT NULL,
         audio BLOB, duration REAL NOT NULL, version TEXT, count INTEGER, is_counted_alone INTEGER DEFAULT 0,
         corrections TEXT, is_set_aside INTEGER DEFAULT 0, has_gaps INTEGER DEFAULT 0,
-        UNIQUE (sound, part))""",
+        fewest INTEGER DEFAULT 0, most INTEGER DEFAULT -1, UNIQUE (sound, part))""",
     "CREATE TABLE files (path BLOB PRIMARY KEY, status TEXT, sound BLOB NOT NULL)",
     # A person in one recording. With no person, it is forgotten speech.
     """CREATE TABLE appearances (id INTEGER PRIMARY KEY, person INTEGER REFERENCES people ON DELETE SET NULL,

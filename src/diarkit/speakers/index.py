@@ -264,7 +264,7 @@ class SpeakerIndex:
             if (key := key_of(turns.turns)) != recording["corrections"] or again:
                 spoken = [turn for turn in turns.turns if turn.start < turn.end]
                 add_corrected(recording, spoken, describing.describer(people))
-                recording.update(corrections=key)
+                recording.update(corrections=key, most=-1)
             return recording.result()
 
     @as_diarkit_errors()

@@ -68,12 +68,19 @@ class Recording:
 
     def result(self) -> Result:
         """With today's names."""
-        name, audio, duration = self["name, audio, duration"]
+        name, audio, duration, fewest, most = self["name, audio, duration, fewest, most"]
         rows = self.rows(
             "SELECT appearances.id, name, score FROM appearances JOIN people ON people.id = person WHERE recording = ?"
         )
         turns = self.turns(by_appearance=True) + as_turns(self.decided(UNKNOWN).get(UNKNOWN, spans.no_spans()), UNKNOWN)
-        found = Result(name, duration, turns, audio=audio_path(audio), voices=self.voices())
+        found = Result(
+            name,
+            duration,
+            turns,
+            audio=audio_path(audio),
+            voices=self.voices(),
+            plausible_counts=[*range(fewest, most + 1)],
+        )
         scores = {str(appearance): score for appearance, _, score in rows if score is not None}
         return found.renamed({str(appearance): name for appearance, name, _ in rows}, scores)
 

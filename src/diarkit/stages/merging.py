@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from diarkit.algorithms.partitions import doubt_of, likeliest_partition
 from diarkit.algorithms.scorer import LEAST, Scorer, Voices
 from diarkit.algorithms.speaker_clusters import Description, Score, SpeakerClusters, merge_speakers, speakers_after
 from diarkit.arrays import Array
@@ -27,7 +28,7 @@ STAGE = Stage("07_plda", choice="plda.method", can_be_off=True, clusters=True)
 EVEN_THRESHOLD, EVEN_DOUBT = 2, 5
 
 MERGING: dict[str, Any] = {"may_read": ["overlap", "posteriors", "num_speakers"], "writes": ["labels", "posteriors"]}
-DESCRIBING = MERGING | {"writes": [*MERGING["writes"], "speaker_voices"]}
+DESCRIBING = MERGING | {"writes": [*MERGING["writes"], "speaker_voices", "doubt"]}
 PRIOR = {**SPEAKER_LIMITS, **WINDOWS, "plda.threshold": LEVEL, "plda.doubt": WEIGHT}
 SCORER = PRIOR | {scorers.SETTING: ScorerSetting()}
 
@@ -73,14 +74,14 @@ def by_plda(recording: Products, settings: Settings, model: Model) -> Products:
     backend = embeddings.embedder.backend
     if backend is None:  # Another tool's embeddings have no PLDA.
         scorer = _with_prior(model[Scorers].for_model(embeddings.embedder.identity), settings)
-        return _merge(recording, settings, OWN.describe(recording, settings, model), scorer, stop_at_count=True)[0]
+        return _as_in_the_paper(recording, settings, OWN.describe(recording, settings, model), scorer)
 
     def score(left: Voices, right: Voices) -> Array:
         odds = backend.calibration(backend.plda.scores(left.vectors, right.vectors), left.seconds, right.seconds)
         return odds + settings["plda.doubt"] * _doubt(left, right) - settings["plda.threshold"]
 
     description = cluster_voices.summed(recording, settings, embeddings.evidence(seconds), seconds, backend.project)
-    return _merge(recording, settings, description, score, stop_at_count=True)[0]
+    return _as_in_the_paper(recording, settings, description, score)
 
 
 def _by_scorer(describer: Describer, recording: Products, settings: Settings, model: Model) -> Products:
@@ -89,8 +90,23 @@ def _by_scorer(describer: Describer, recording: Products, settings: Settings, mo
 
 
 def merge(recording: Products, settings: Settings, description: Description, scorer: Scorer) -> Products:
-    merged, speakers = _merge(recording, settings, description, _with_prior(scorer, settings))
-    return {**merged, "speaker_voices": cluster_voices.table_of(description, speakers)}
+    score, (fewest, most) = _with_prior(scorer, settings), speaker_limits(recording, settings)
+    clusters = SpeakerClusters(description, score)
+    found = len(description.seconds) - len(merge_speakers(clusters))
+    if fewest <= found <= most and (fewest < most or most == 1):
+        fewer, more = doubt_of(clusters)
+        doubt = min(fewer, found - fewest), min(more, most - found)
+    else:
+        clusters, doubt = (
+            likeliest_partition(SpeakerClusters(description, score), min(max(found, fewest), most)),
+            (0, 0),
+        )
+    merged, speakers = _relabelled(recording, clusters)
+    return {
+        **merged,
+        "speaker_voices": cluster_voices.table_of(description, speakers),
+        "doubt": np.array([doubt], np.float32),
+    }
 
 
 def _with_prior(scorer: Scorer, settings: Settings) -> Score:
@@ -102,35 +118,20 @@ def _doubt(left: Voices, right: Voices) -> Array:
     return np.sqrt(1 / left.seconds.clip(LEAST) + 1 / right.seconds.clip(LEAST))
 
 
-def _merge(
-    recording: Products, settings: Settings, description: Description, score: Score, stop_at_count: bool = False
-) -> tuple[Products, Array]:
-    """The new labels and posteriors, and each cluster's speaker."""
+def _as_in_the_paper(recording: Products, settings: Settings, description: Description, score: Score) -> Products:
     clusters = SpeakerClusters(description, score)
-    fewest, most = speaker_limits(recording, settings)
-    merges = merge_speakers(clusters, fewest, most, stop_at_count)
+    merge_speakers(clusters, *speaker_limits(recording, settings))
+    return _relabelled(recording, clusters)[0]
+
+
+def _relabelled(recording: Products, clusters: SpeakerClusters) -> tuple[Products, Array]:
+    """The new labels and posteriors, and each cluster's speaker."""
     if log.isEnabledFor(logging.DEBUG):
-        made, refused = set(merges), clusters.closest_pair()
+        refused = clusters.closest_pair()
         for each in [*clusters.merges, *filter(None, [refused])]:
-            verdict = "merged" if each in made else "closest refused" if each is refused else "kept apart for the count"
+            pair, verdict = (each.first + 1, each.second + 1), "closest refused" if each is refused else "merged"
             log.debug(
-                "%s: clusters %d and %d: log-odds %.1f: %s",
-                recording.get("name", "-"),
-                each.first + 1,
-                each.second + 1,
-                each.score,
-                verdict,
+                "%s: clusters %d and %d: log-odds %.1f: %s", recording.get("name", "-"), *pair, each.score, verdict
             )
-    speakers = speakers_after(merges, len(description.seconds))
-    return _with_brief_speakers(speakers[recording["labels"]], posteriors_of(recording, speakers), fewest), speakers
-
-
-def _with_brief_speakers(labels: Array, posteriors: Array, fewest: int) -> Products:
-    """Each person who was counted but has no cluster gets one of the least certain segments."""
-    found, doubt = posteriors.shape[1], np.argsort(posteriors[np.arange(len(labels)), labels], kind="stable")
-    if found < fewest:
-        surest = len(doubt) - 1 - np.unique(labels[doubt[::-1]], return_index=True)[1]  # Everyone keeps a segment.
-        taken = np.delete(doubt, surest)[: fewest - found]
-        labels[taken] = found + np.arange(len(taken))
-        posteriors = np.pad(posteriors, ((0, 0), (0, len(taken))))
-    return {"labels": labels, "posteriors": posteriors}
+    speakers = speakers_after(clusters.merges, len(clusters.alive))
+    return {"labels": speakers[recording["labels"]], "posteriors": posteriors_of(recording, speakers)}, speakers

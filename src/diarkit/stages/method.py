@@ -14,6 +14,7 @@ Methods pass named products for one recording, on a clock of 100 frames a second
     embeddings     an `Embeddings` of the segments    labels         a cluster a segment, from 0
     posteriors     [segments, clusters]               turns          [n, 4] start, end, speaker and confidence
     speaker_voices a row for each of stage 7's speakers: seconds, share of the talk, and the vector that was scored
+    doubt          [1, 2] how many speakers fewer, and how many more, would be plausible too
 
 Any other name is a matrix, which the recipe keeps in `<name>.scp`.
 """

@@ -22,7 +22,18 @@ from diarkit.speakers.naming import Naming
 from diarkit.stages.speaker_voices import require_voices, speaker_voices
 from diarkit.threads import one_thread
 
-PRODUCTS = ("audio", "frames", "segments", "overlap", "labels", "embeddings", "speaker_voices", "turns", "num_speakers")
+PRODUCTS = (
+    "audio",
+    "frames",
+    "segments",
+    "overlap",
+    "labels",
+    "embeddings",
+    "speaker_voices",
+    "turns",
+    "num_speakers",
+    "doubt",
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
         if turns == found.turns:
             result = naming.name(result, naming.given_count(products, is_alone=len(reader.recordings()) == 1))
         else:
-            result = _corrected(replace(result, turns=turns), products["audio"], naming, diarizer)
+            result = _corrected(replace(result, turns=turns, plausible_counts=[]), products["audio"], naming, diarizer)
         results.append(replace(result, voices={}))
         result_files.save_formats(results[-1], arguments)
     for name, text in _tables(results).items():

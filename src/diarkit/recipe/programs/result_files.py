@@ -23,7 +23,7 @@ from diarkit.stages.method import Products
 from diarkit.stages.presets import load_settings
 from diarkit.turn import Turn
 
-PRODUCTS = ("audio", "frames", "turns", "channel_turns")
+PRODUCTS = ("audio", "frames", "turns", "channel_turns", "doubt")
 
 
 def add_arguments(parser: argparse.ArgumentParser, products: tuple[str, ...] = PRODUCTS) -> None:
@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser, products: tuple[str, ...] = P
 def run(arguments: argparse.Namespace) -> None:
     files = inputs_from(arguments)
     for _, found, turns in results_in(Reader(files, PRODUCTS, Model(None, load_settings())), files):
-        save_formats(replace(found, turns=turns), arguments)
+        save_formats(found if turns == found.turns else replace(found, turns=turns, plausible_counts=[]), arguments)
 
 
 def results_in(reader: Reader, files: Mapping[str, Path]) -> Iterator[tuple[Products, Result, list[Turn]]]:
