@@ -4,7 +4,7 @@ Activations are [time, channels]. The detector steps once in two spectra, and th
 once in four: in the shipped model, every 40 and 80 ms.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -154,19 +154,37 @@ def forward(samples: Array, layers: Layers, architecture: Architecture) -> tuple
     return listener.finish()
 
 
+def statistics_of(moments: Array) -> Array:
+    """[n, 2 * channels] mean moments -> the features' means, and then their standard deviations."""
+    mean, square = np.split(moments, 2, axis=1)
+    return np.concatenate([mean, np.sqrt((square - mean**2).clip(0) + np.float32(VARIANCE_FLOOR))], axis=1)
+
+
 def embed(moments: Array, layers: Layers) -> Array:
     """[n, 2 * channels] mean moments -> [n, dimensions] x-vectors of unit length."""
-    mean, square = np.split(moments, 2, axis=1)
-    pooled = np.concatenate([mean, np.sqrt((square - mean**2).clip(0) + np.float32(VARIANCE_FLOOR))], axis=1)
-    return unit_length(layers["embedding"](pooled))
+    return unit_length(layers["embedding"](statistics_of(moments)))
 
 
 def embed_spans(moments: Array, spans: Spans, layers: Layers, architecture: Architecture) -> Array:
-    """An x-vector for each span of frames, from the blocks that it covers in whole or in part."""
-    vectors, block = [], architecture.frames_per_block
-    for group in np.split(spans, range(SPANS_AT_ONCE, len(spans), SPANS_AT_ONCE)):
+    """An x-vector for each span of frames."""
+    return np.concatenate([embed(shares @ own, layers) for _, shares, own in _blocks_of(moments, spans, architecture)])
+
+
+def sum_moments(moments: Array, spans: Spans, weights: Array, labels: Array, architecture: Architecture) -> Array:
+    """A row for each label: the weighted sum of its spans' mean moments."""
+    sums = np.zeros((labels.max() + 1, moments.shape[1]), np.float32)
+    for rows, shares, own in _blocks_of(moments, spans, architecture):
+        present = np.unique(labels[rows])
+        sums[present] += (present[:, None] == labels[rows]) * weights[rows] @ shares @ own
+    return sums
+
+
+def _blocks_of(moments: Array, spans: Spans, architecture: Architecture) -> Iterator[tuple[slice, Array, Array]]:
+    """Yield a few spans at a time: their rows, the share of each that lies in each block, and those blocks' moments."""
+    block = architecture.frames_per_block
+    for start in range(0, len(spans), SPANS_AT_ONCE):
+        group = spans[rows := slice(start, start + SPANS_AT_ONCE)]
         first, last = group.min() // block, min(-(-group.max() // block), len(moments))
         edges = block * np.arange(first, last + 1)
         shares = np.diff(edges.clip(group[:, :1], group[:, 1:])).astype(np.float32)
-        vectors.append(embed(shares / shares.sum(axis=1, keepdims=True).clip(1) @ moments[first:last], layers))
-    return np.concatenate(vectors)
+        yield rows, shares / shares.sum(axis=1, keepdims=True).clip(1), moments[first:last]

@@ -8,6 +8,8 @@ import numpy as np
 
 from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.evidence import Evidence
+from diarkit.algorithms.network import statistics_of
+from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.scorer import Voices
 from diarkit.arrays import Array
 from diarkit.limits import MAX_SPEAKERS
@@ -17,6 +19,19 @@ Score = Callable[[Voices, Voices], Array]
 AT_ONCE = 256
 
 
+class Pooling(NamedTuple):
+    """The speaker network's features, over whole clusters."""
+
+    moments: Array  # a row a cluster, summed by its seconds
+    to_vectors: Callable[[Array], Array]  # from mean moments to the x-vectors that are scored
+
+    def describe(self, moments: Array) -> tuple[Array, ...]:
+        """From mean moments to the last fields of `Voices`."""
+        statistics = statistics_of(moments)
+        means, deviations = map(unit_length, np.split(statistics, 2, axis=1))
+        return self.to_vectors(moments), means, deviations, np.linalg.norm(statistics, axis=1)
+
+
 class Description(NamedTuple):
     """Of a recording's clusters, a row each. All of it adds up when clusters merge."""
 
@@ -24,6 +39,7 @@ class Description(NamedTuple):
     seconds: Array
     by_window: Array  # [clusters, windows]: seconds of talk
     to_vectors: Callable[[Array], Array]  # from the evidence's speaker vectors to those that are scored
+    pooling: Pooling | None = None
 
 
 class Merge(NamedTuple):
@@ -41,6 +57,7 @@ class SpeakerClusters:
     def __init__(self, description: Description, score: Score) -> None:
         self.description, self.score, evidence = description, score, description.evidence
         self.sums = [column.copy() for column in (evidence.counts, evidence.rho, *description[1:3])]
+        self.sums += [description.pooling.moments.copy()] if description.pooling else []
         self.window_totals = description.by_window.sum(axis=0).clip(1e-6)
         self.names = np.arange(len(description.seconds))
         self.voices, self.alive = self._voices(self.names), np.ones(len(self.names), bool)
@@ -54,7 +71,7 @@ class SpeakerClusters:
         self.names[kept], self.alive[gone] = self.merges[-1].first, False
         for column in self.sums:
             column[kept] += column[gone]
-        for column, value in zip(self.voices, self._voices(np.array([kept])), strict=True):
+        for column, value in zip(self.voices.columns, self._voices(np.array([kept])).columns, strict=True):
             column[kept] = value[0]
 
     def pair(self, one: int, other: int) -> Merge:
@@ -81,9 +98,11 @@ class SpeakerClusters:
         return self.pair(left[best := self.costs(left, right).argmin()], right[best]) if len(left) else None
 
     def _voices(self, rows: Array) -> Voices:
-        counts, rho, seconds, by_window = (column[rows] for column in self.sums)
+        counts, rho, seconds, by_window, *moments = (column[rows] for column in self.sums)
         vectors = self.description.to_vectors(self.description.evidence.speaker_vectors(counts, rho))
-        return Voices(vectors, seconds, (by_window**2 / self.window_totals).sum(axis=1) / by_window.sum(axis=1))
+        shares = (by_window**2 / self.window_totals).sum(axis=1) / by_window.sum(axis=1)
+        pooling = self.description.pooling
+        return Voices(vectors, seconds, shares, *(pooling.describe(moments[0] / seconds[:, None]) if pooling else ()))
 
 
 class _ForcedMerges:

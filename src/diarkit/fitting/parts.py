@@ -131,11 +131,12 @@ def _fitted_scorer(bench: Bench, settings: Settings, ridge: float) -> tuple[str,
     for case, products in zip(bench.cases, bench.products(settings, merging.STAGE), strict=True):
         if "labels" in products and case.turns:
             identity = method.describer.identity(products, bench.model)
+            start = merging.scorer_for(method.describer, products, settings, bench.model)
             description = method.describer.describe(products, settings, bench.model)
             sources[case.corpus].append(example_of(products, description, case.turns))
     if identity is None:
         return None
-    return identity, fit_scorer(sources, bench.model[Scorers].for_model(identity, settings[SETTING]), ridge)
+    return identity, fit_scorer(sources, start, ridge)
 
 
 def _with_best_settings(bench: Bench, settings: Settings, section: str) -> System | None:
@@ -164,4 +165,5 @@ def _whitened(products: Products, backend: Backend, settings: Settings) -> Array
 def _with_backend(model: Model, old: NetworkPart | IvectorPart, backend: Backend) -> Model:
     """The embedding gets a new identity, since its voices cannot be compared with the old ones. It keeps its scorer."""
     new, scorers = replace(old, backend=backend), model[Scorers]
-    return model.replaced(new, scorers.including(new.embedder.identity, scorers.for_model(old.embedder.identity)))
+    kept = scorers.for_model(old.embedder.identity, network=old.embedder.identity)
+    return model.replaced(new, scorers.including(new.embedder.identity, kept))

@@ -46,6 +46,14 @@ def fit_scorer(sources: Mapping[Any, Sequence[Example]], start: Scorer, ridge: f
     return scorer
 
 
+def loss_of(example: Example, scorer: Scorer) -> Array:
+    """The logistic loss of its decisions, each weighted by what is at stake, and the sum of those stakes."""
+    weights, sums = np.array(list(scorer.weights.values())), np.zeros(2)
+    for terms, same, stake in _decisions(example, scorer):
+        sums += stake * np.array([np.logaddexp(0, -terms @ weights if same else terms @ weights), 1])
+    return sums
+
+
 def _decisions(example: Example, scorer: Scorer) -> Iterator[tuple[Array, bool, float]]:
     """Merge as a perfect judge would, the likeliest first. Yield each merge, and the likeliest wrong ones beside it.
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from diarkit.algorithms.evidence import Evidence, IvectorEvidence, in_plda_space
 from diarkit.algorithms.ivector import Extractor
+from diarkit.algorithms.network import Architecture, Layers
 from diarkit.algorithms.plda import Backend, unit_length
 from diarkit.algorithms.repeats import count_repeats
 from diarkit.algorithms.self_calibration import directions, in_isotropic_space
@@ -22,6 +23,7 @@ class Embedder:
     identity: str
     backend: Backend | None = None  # its PLDA
     extractor: Extractor | None = None  # for i-vectors
+    network: tuple[Layers, Architecture] | None = None  # for x-vectors
 
     def comparable(self, vectors: Array) -> Array:
         """Speakers' vectors in the space in which they are scored. There, two people lie about 1.4 apart."""

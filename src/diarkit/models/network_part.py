@@ -78,4 +78,5 @@ class NetworkPart:
     @cached_property
     def embedder(self) -> Embedder:
         arrays = {name: array for name, array in self.weights.items() if not name.startswith("detector.")}
-        return Embedder(identity_of(NAME, arrays | flatten(self.backend)), self.backend)
+        identity = identity_of(NAME, arrays | flatten(self.backend))
+        return Embedder(identity, self.backend, network=(self.layers, self.architecture))

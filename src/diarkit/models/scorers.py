@@ -1,7 +1,8 @@
 """The scorer's weights for each embedding, by its identity. They are data, which `local/fit_scorers.py` fits.
 
-An entry has the weights for `merging` within a recording. A shipped one may also have the weights and least scores
-for `matching` across recordings, where a voice varies more.
+An entry has the weights for `merging` within a recording. It may have better ones for `merging_with` a certain network,
+whose pooled features give more terms. A shipped entry may also have the weights and least scores for `matching` across
+recordings, where a voice varies more.
 """
 
 import json
@@ -21,6 +22,7 @@ from diarkit.files.text import write_text
 from diarkit.models.model import SCORERS, SHIPPED_MODEL, Model
 
 SETTING, THE_MODELS_OWN = "plda.scorer", "model"
+POOLED = "merging_with"
 SHIPPED = SHIPPED_MODEL / SCORERS
 
 log = logging.getLogger(__name__)
@@ -50,7 +52,8 @@ def read_entries(path: Path) -> dict[str, dict[str, Any]]:
     """In a model of release 0.2.0, an entry is only the weights for merging."""
     with suppress(ValueError, TypeError, AttributeError):
         entries = {name: each if "merging" in each else {"merging": each} for name, each in read_json(path).items()}
-        if all(_are_weights(entry["merging"]) for entry in entries.values()):
+        tables = [each for entry in entries.values() for each in (entry["merging"], *entry.get(POOLED, {}).values())]
+        if all(map(_are_weights, tables)):
             return entries
     raise DiarkitError(f"{path}: damaged, or not the weights of scorers")
 
@@ -81,10 +84,10 @@ class ScorerSetting:
 
 
 class Scorers:
-    """The weights for merging."""
+    """The weights for merging. A model's own entries take the place of the shipped ones."""
 
-    def __init__(self, by_identity: dict[str, dict[str, float]]) -> None:
-        self.by_identity = by_identity
+    def __init__(self, own: dict[str, dict[str, Any]]) -> None:
+        self.own, self.shipped = own, read_entries(SHIPPED)
         self._kin: dict[str, str] = {}  # Borrowed weights are not saved as an embedding's own.
 
     @classmethod
@@ -94,25 +97,36 @@ class Scorers:
 
     @classmethod
     def load(cls, model: Model) -> Self:
-        return cls({name: each["merging"] for file in cls.files(model) for name, each in read_entries(file).items()})
+        return cls({name: entry for file in cls.files(model)[1:] for name, entry in read_entries(file).items()})
 
     def save(self, folder: Path) -> None:
         """Only what the shipped file lacks, so that a later release can still improve the rest."""
-        shipped = read_entries(SHIPPED)
-        entries = {name: {"merging": weights} for name, weights in self.by_identity.items()}
-        if own := {name: each for name, each in entries.items() if not each.items() <= shipped.get(name, {}).items()}:
-            write_entries(folder / SCORERS, own)
+        if self._changed:
+            write_entries(folder / SCORERS, self._changed)
+
+    @property
+    def _changed(self) -> dict[str, dict[str, Any]]:
+        return {name: each for name, each in self.own.items() if not each.items() <= self.shipped.get(name, {}).items()}
 
     def including(self, identity: str, scorer: Scorer) -> Self:
-        return type(self)(self.by_identity | {identity: dict(scorer.weights)})
+        return type(self)(self.own | {identity: {"merging": dict(scorer.weights)}})
 
-    def for_model(self, identity: str, setting: str = THE_MODELS_OWN) -> Scorer:
-        if setting != THE_MODELS_OWN:
+    def for_model(self, identity: str, setting: str = THE_MODELS_OWN, network: str | None = None) -> Scorer:
+        """`network` is the identity of the one whose pooled features are at hand."""
+        if setting == THE_MODELS_OWN:
+            entry = self._entry_for(identity)
+            scorer = Scorer(entry.get(POOLED, {}).get(network, entry["merging"]))
+        else:
             fitted_for, scorer = parse_scorer(setting)
             if fitted_for != identity:
                 raise DiarkitError(f"{SETTING}: was fitted for the embedding {fitted_for}, not {identity}; tune again")
-            return scorer
-        if identity not in self.by_identity and identity not in self._kin:
-            kin = self._kin[identity] = _kin_of(identity, self.by_identity)
+        if scorer.needs_pooled and not network:
+            raise DiarkitError(f"the scorer of {identity} was fitted with the network's moments, which are missing")
+        return scorer
+
+    def _entry_for(self, identity: str) -> dict[str, Any]:
+        entries = self.shipped | self._changed
+        if identity not in entries and identity not in self._kin:
+            kin = self._kin[identity] = _kin_of(identity, entries)
             log.warning("the embedding %s gets the scorer of %s; `diarkit tune` fits one for it", identity, kin)
-        return Scorer(self.by_identity[self._kin.get(identity, identity)])
+        return entries[self._kin.get(identity, identity)]

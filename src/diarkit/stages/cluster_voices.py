@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from diarkit.algorithms import spans
+from diarkit.algorithms import network, spans
 from diarkit.algorithms.evidence import Evidence
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.sampling import sample_of
 from diarkit.algorithms.scorer import Scorer
-from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters
+from diarkit.algorithms.speaker_clusters import Description, Pooling, SpeakerClusters
 from diarkit.arrays import FRAME_RATE, Array, to_frames
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
@@ -25,19 +25,21 @@ SENTENCE = 3  # seconds; shorter stretches count for less, since they are mostly
 def from_embeddings(recording: Products, settings: Settings, model: Model) -> Description:
     """By the segments' own embeddings, in the space in which the scorer compares them."""
     embeddings, seconds = recording["embeddings"], _telling_seconds(recording)
-    return summed(recording, settings, embeddings.evidence(seconds), seconds, embeddings.embedder.comparable)
+    description = summed(recording, settings, embeddings.evidence(seconds), seconds, embeddings.embedder.comparable)
+    return description._replace(pooling=_pooling(recording, seconds))
 
 
 def from_samples(recording: Products, settings: Settings, model: Model) -> Description:
     """By a pretrained model's embedding of a sample of each cluster."""
-    embedding, seconds = model[SpeakerEmbedding], sum_by_label(_telling_seconds(recording), recording["labels"])
+    embedding, by_segment = model[SpeakerEmbedding], _telling_seconds(recording)
+    seconds = sum_by_label(by_segment, recording["labels"])
     vectors: dict[int, Array] = {}
     jobs = Jobs[dict[int, Array]](vectors.update)
     for cluster, sample in _samples(recording, settings, embedding.bank.sample_rate):
         jobs.add(lambda row, samples: {row: embedding.embed(samples)}, cluster, sample)
     jobs.finish()
     evidence = Evidence(seconds[:, None], seconds[:, None] * np.array([vectors[row] for row in range(len(seconds))]))
-    return Description(evidence, seconds, _by_window(recording, settings), unit_length)
+    return Description(evidence, seconds, _by_window(recording, settings), unit_length, _pooling(recording, by_segment))
 
 
 OWN = Describer(lambda recording, model: recording["embeddings"].embedder.identity, from_embeddings)
@@ -63,6 +65,21 @@ def table_of(description: Description, speakers: Array) -> Array:
     merged = Description(replace(evidence, counts=counts, rho=rho), seconds, by_window, description.to_vectors)
     voices = SpeakerClusters(merged, Scorer({})).voices
     return np.column_stack([voices.seconds, voices.shares, voices.vectors]).astype(np.float32)
+
+
+def pooled_network(recording: Products) -> str | None:
+    """The identity of the network whose features the descriptions pool. Other embeddings have none."""
+    embedder = recording["embeddings"].embedder if recording.keys() >= {"embeddings", "moments"} else None
+    return embedder.identity if embedder and embedder.network else None
+
+
+def _pooling(recording: Products, seconds: Array) -> Pooling | None:
+    if not pooled_network(recording):
+        return None
+    embedder = recording["embeddings"].embedder
+    layers, shape = embedder.network
+    sums = network.sum_moments(recording["moments"], recording["segments"], seconds, recording["labels"], shape)
+    return Pooling(sums, lambda moments: embedder.comparable(network.embed(moments, layers)))
 
 
 def _telling_seconds(recording: Products) -> Array:

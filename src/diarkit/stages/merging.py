@@ -28,7 +28,10 @@ STAGE = Stage("07_plda", choice="plda.method", can_be_off=True, clusters=True)
 EVEN_THRESHOLD, EVEN_DOUBT = 2, 5
 
 MERGING: dict[str, Any] = {"may_read": ["overlap", "posteriors", "num_speakers"], "writes": ["labels", "posteriors"]}
-DESCRIBING = MERGING | {"writes": [*MERGING["writes"], "speaker_voices", "doubt"]}
+DESCRIBING: dict[str, Any] = {
+    "may_read": [*MERGING["may_read"], "moments"],
+    "writes": [*MERGING["writes"], "speaker_voices", "doubt"],
+}
 PRIOR = {**SPEAKER_LIMITS, **WINDOWS, "plda.threshold": LEVEL, "plda.doubt": WEIGHT}
 SCORER = PRIOR | {scorers.SETTING: ScorerSetting()}
 
@@ -54,7 +57,7 @@ def by_own_embeddings(recording: Products, settings: Settings, model: Model) -> 
     settings={**SCORER, **AUDIO_SETTINGS, SpeakerEmbedding.setting: Place(), "pretrained.sample": Number(1, 60)},
     models=[SpeakerEmbedding, Scorers],
     describer=PRETRAINED,
-    **DESCRIBING | {"may_read": [*MERGING["may_read"], "embeddings"]},
+    **DESCRIBING | {"may_read": [*DESCRIBING["may_read"], "embeddings"]},
 )
 def by_pretrained_embedding(recording: Products, settings: Settings, model: Model) -> Products:
     return _by_scorer(PRETRAINED, recording, settings, model)
@@ -84,8 +87,13 @@ def by_plda(recording: Products, settings: Settings, model: Model) -> Products:
     return _as_in_the_paper(recording, settings, description, score)
 
 
+def scorer_for(describer: Describer, recording: Products, settings: Settings, model: Model) -> Scorer:
+    identity, network = describer.identity(recording, model), cluster_voices.pooled_network(recording)
+    return model[Scorers].for_model(identity, settings[scorers.SETTING], network)
+
+
 def _by_scorer(describer: Describer, recording: Products, settings: Settings, model: Model) -> Products:
-    scorer = model[Scorers].for_model(describer.identity(recording, model), settings[scorers.SETTING])
+    scorer = scorer_for(describer, recording, settings, model)
     return merge(recording, settings, describer.describe(recording, settings, model), scorer)
 
 
