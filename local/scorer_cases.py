@@ -11,7 +11,15 @@ import numpy as np
 from diarkit.algorithms import spans
 from diarkit.audio.reader import read_mono
 from diarkit.formats.rttm import read_rttm, read_uem
-from diarkit.training.simulation.augment import filtered, gain, rms, room_response, telephone, through_codec
+from diarkit.training.simulation.augment import (
+    filtered,
+    gain,
+    rms,
+    room_response,
+    steady_noise,
+    telephone,
+    through_codec,
+)
 from diarkit.turn import Turn
 
 RATE = 16000
@@ -103,6 +111,19 @@ def moving_away(case: Case, rng: np.random.Generator) -> Iterator[Case]:
     yield case._replace(samples=np.r_[near, moved * (gain(-rng.uniform(3, 12)) * rms(far) / rms(moved))])
 
 
+def in_noise(case: Case, rng: np.random.Generator) -> Iterator[Case]:
+    """Up to 90 s, in steady noise that is 3 to 15 dB below it."""
+    case = case.between(0, min(case.seconds, 90))
+    noise = steady_noise(len(case.samples), rng)
+    yield case._replace(samples=case.samples + noise * (gain(-rng.uniform(3, 15)) * rms(case.samples) / rms(noise)))
+
+
+def from_afar(case: Case, rng: np.random.Generator) -> Iterator[Case]:
+    """Up to the last 90 s, in a reverberant room."""
+    case = case.between(max(case.seconds - 90, 0), case.seconds)
+    yield case._replace(samples=filtered(case.samples, np.zeros(2), room_response(rng.uniform(0.4, 0.9), rng)))
+
+
 CONDITIONS: dict[str, Callable[[Case, np.random.Generator], Iterator[Case]]] = {
     "whole": lambda case, rng: iter([case]),
     "after silence": after_silence,
@@ -111,6 +132,8 @@ CONDITIONS: dict[str, Callable[[Case, np.random.Generator], Iterator[Case]]] = {
     "coded telephone crops": in_coded_crops,
     "one person alone": each_alone,
     "moving away": moving_away,
+    "noise": in_noise,
+    "far microphone": from_afar,
 }
 
 
@@ -133,6 +156,7 @@ def all_cases(patterns: Mapping[str, str], conditions: Collection[str], join: Co
             for condition in conditions:
                 rng = np.random.default_rng(zlib.crc32(f"{case.name} {condition}".encode()))
                 for made in CONDITIONS[condition](case, rng):
-                    yield made._replace(condition=condition, samples=made.samples.astype(np.float32))
+                    if made.reference:
+                        yield made._replace(condition=condition, samples=made.samples.astype(np.float32))
         if source in join:
             yield joined(cases)

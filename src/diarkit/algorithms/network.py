@@ -154,15 +154,11 @@ def forward(samples: Array, layers: Layers, architecture: Architecture) -> tuple
     return listener.finish()
 
 
-def statistics_of(moments: Array) -> Array:
-    """[n, 2 * channels] mean moments -> the features' means, and then their standard deviations."""
-    mean, square = np.split(moments, 2, axis=1)
-    return np.concatenate([mean, np.sqrt((square - mean**2).clip(0) + np.float32(VARIANCE_FLOOR))], axis=1)
-
-
 def embed(moments: Array, layers: Layers) -> Array:
     """[n, 2 * channels] mean moments -> [n, dimensions] x-vectors of unit length."""
-    return unit_length(layers["embedding"](statistics_of(moments)))
+    mean, square = np.split(moments, 2, axis=1)
+    pooled = np.concatenate([mean, np.sqrt((square - mean**2).clip(0) + np.float32(VARIANCE_FLOOR))], axis=1)
+    return unit_length(layers["embedding"](pooled))
 
 
 def embed_spans(moments: Array, spans: Spans, layers: Layers, architecture: Architecture) -> Array:

@@ -12,7 +12,7 @@ from diarkit.arrays import Array
 ENOUGH = 30  # seconds; more speech says no more of a voice, since its mood and its microphone vary too
 LEAST = 0.1
 LEAST_GAP = 0.1  # Only a recording that repeats itself comes closer.
-USUAL_STRENGTH = 13
+CLEAR_STRENGTH = 12.7  # about the median, in the shipped network; clearer speech is no surer
 UNKNOWN = np.array(np.nan)
 
 
@@ -24,9 +24,9 @@ class Voices(NamedTuple):
     shares: Array  # of the talk, in the parts of the recording where the cluster occurs
     # The rest is from the speaker network's features, pooled over all of a cluster, if they are at hand.
     pooled: Array = UNKNOWN  # the x-vector, which is steadier than the mean of the segments' own
-    means: Array = UNKNOWN  # of the features, scaled to unit length
-    deviations: Array = UNKNOWN  # likewise
-    strengths: Array = UNKNOWN  # the length of the two together, before that scaling
+    features: Array = UNKNOWN  # their means, scaled to unit length
+    strengths: Array = UNKNOWN  # the root of the sum of their mean squares
+    overall_strength: Array = UNKNOWN  # the same, of all the speech in the recording
 
     @property
     def columns(self) -> list[Array]:
@@ -41,25 +41,26 @@ def _shortness(left: Voices, right: Voices) -> Array:
     return np.log((ENOUGH / left.seconds.clip(LEAST, ENOUGH) + ENOUGH / right.seconds.clip(LEAST, ENOUGH)) / 2)
 
 
-def _strength(left: Voices, right: Voices) -> Array:
-    return np.log(np.minimum(left.strengths, right.strengths) / USUAL_STRENGTH)
+def _faintness(strengths: Array) -> Array:
+    return np.log(CLEAR_STRENGTH / strengths.clip(1, CLEAR_STRENGTH))
 
 
-def _log_gap(left: Array, right: Array) -> Array:
-    """The log of the distance between vectors of unit length."""
-    return np.log((2 - 2 * np.einsum("...i,...i", left, right)).clip(LEAST_GAP**2)) / 2
+def _feature_gap(left: Voices, right: Voices) -> Array:
+    """The log of a distance, by the cosine, which is quicker for so many columns."""
+    return np.log((2 - 2 * np.einsum("...i,...i", left.features, right.features)).clip(LEAST_GAP**2)) / 2
 
 
 Term = Callable[[Voices, Voices], Array]
 
 POOLED_TERMS: dict[str, Term] = {
     "pooled_distance": lambda left, right: np.linalg.norm(left.pooled - right.pooled, axis=-1),
-    # Distant, noisy or murmured speech stirs the network little, and its x-vector strays from the person's own.
-    "strength": _strength,
-    "short_strength": lambda left, right: _strength(left, right) * _shortness(left, right),
-    # At one distance, features that differ in their means, but vary alike, are one person who sounds different.
-    "mean_gap": lambda left, right: _log_gap(left.means, right.means),
-    "deviation_gap": lambda left, right: _log_gap(left.deviations, right.deviations),
+    # The features hold the room and the manner of speaking too. Where they differ much, part of the distance is theirs.
+    "feature_gap": _feature_gap,
+    "short_feature_gap": lambda left, right: _feature_gap(left, right) * _shortness(left, right),
+    # Distant or murmured speech stirs the network little, and its x-vector strays from the person's own.
+    "faintness": lambda left, right: _faintness(np.minimum(left.strengths, right.strengths)),
+    # But noise makes everyone faint, and draws them together.
+    "overall_faintness": lambda left, right: _faintness(np.minimum(left.overall_strength, right.overall_strength)),
 }
 TERMS: dict[str, Term] = {
     "bias": lambda left, right: np.ones_like(left.seconds + right.seconds),

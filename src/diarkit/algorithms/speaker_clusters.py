@@ -8,7 +8,6 @@ import numpy as np
 
 from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.evidence import Evidence
-from diarkit.algorithms.network import statistics_of
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.scorer import Voices
 from diarkit.arrays import Array
@@ -23,13 +22,14 @@ class Pooling(NamedTuple):
     """The speaker network's features, over whole clusters."""
 
     moments: Array  # a row a cluster, summed by its seconds
+    overall: Array  # the mean moments of them all
     to_vectors: Callable[[Array], Array]  # from mean moments to the x-vectors that are scored
 
     def describe(self, moments: Array) -> tuple[Array, ...]:
         """From mean moments to the last fields of `Voices`."""
-        statistics = statistics_of(moments)
-        means, deviations = map(unit_length, np.split(statistics, 2, axis=1))
-        return self.to_vectors(moments), means, deviations, np.linalg.norm(statistics, axis=1)
+        half = len(self.overall) // 2  # The means come first, and then the means of the squares.
+        strengths, overall = np.sqrt(moments[:, half:].sum(axis=1)), np.sqrt(self.overall[half:].sum())
+        return self.to_vectors(moments), unit_length(moments[:, :half]), strengths, np.full_like(strengths, overall)
 
 
 class Description(NamedTuple):

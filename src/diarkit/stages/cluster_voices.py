@@ -79,7 +79,8 @@ def _pooling(recording: Products, seconds: Array) -> Pooling | None:
     embedder = recording["embeddings"].embedder
     layers, shape = embedder.network
     sums = network.sum_moments(recording["moments"], recording["segments"], seconds, recording["labels"], shape)
-    return Pooling(sums, lambda moments: embedder.comparable(network.embed(moments, layers)))
+    overall = sums.sum(axis=0) / seconds.sum()
+    return Pooling(sums, overall, lambda moments: embedder.comparable(network.embed(moments, layers)))
 
 
 def _telling_seconds(recording: Products) -> Array:
