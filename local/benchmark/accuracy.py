@@ -69,9 +69,9 @@ with reporting_to_stderr(), threadpool_limits(1):
     print("| system |", *(f"`{path.name}` |" for path in arguments.corpora))
     print("|---" * (1 + len(arguments.corpora)) + "|")
     for system, settings in systems.items():
-        scored = list(zip(bench.corpus_of, bench.scores(settings), strict=True))
+        scored = list(zip(bench.cases, bench.scores(settings), strict=True))
         cells = (
-            cell([score for corpus, score in scored if corpus == index]) for index in range(len(arguments.corpora))
+            cell([score for case, score in scored if case.corpus == index]) for index in range(len(arguments.corpora))
         )
         print(f"| `{system}` |", *(f"{each} |" for each in cells), flush=True)
     if arguments.confidence:

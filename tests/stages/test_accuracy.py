@@ -23,6 +23,13 @@ def test_everyone_in_a_meeting_is_found_and_overlap_has_both_speakers(people, ov
     assert np.mean(ders) < ceiling
 
 
+def test_noise_does_not_make_a_crowd_one_person(rng):
+    for seed in SEEDS:
+        samples, truth = meeting(seed, 9, 1.5)
+        result = diarkit.diarize(samples + rng.normal(size=len(samples)) * samples.std() / 2, sample_rate=RATE)
+        assert len(result.speakers) >= 8 and der(truth, result.turns) < 30
+
+
 @pytest.mark.parametrize("speed", [0.94, 1.08])
 @pytest.mark.parametrize("name", ["cori", "john", "ljspeech"])
 def test_what_keeps_a_crowd_apart_does_not_split_one_voice_that_changes_a_little(name, speed):
@@ -61,7 +68,7 @@ def share_right(turn, turns, truth):
 @pytest.mark.parametrize("overlap", [True, False])
 def test_less_confident_turns_are_more_often_wrong(overlap, rng):
     rows = []
-    for seed in range(6):
+    for seed in range(12):
         samples, truth = meeting(seed, 9, 1.5)
         samples = samples + rng.normal(size=len(samples)) * samples.std() / 2  # Without noise, no turn is wrong.
         turns = diarkit.diarize(samples, sample_rate=RATE, settings={"speech.overlap": overlap}).turns
