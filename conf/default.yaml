@@ -105,11 +105,11 @@ plda:
   # In log-odds. Raising it merges less, and so finds more speakers.
   # Each pair's log-odds are lowered by (threshold - 2), so 2 leaves them as they were fitted.
   # With the method hac, they are lowered by the threshold itself.
-  threshold: 2.65
+  threshold: 2
   # How readily short clusters are merged, with no unit. Raising it merges more people who say little into others.
   # For clusters of t1 and t2 seconds, the log-odds rise by (doubt - 5) * sqrt(1/t1 + 1/t2), so 5 leaves them as
   # they were fitted. With the method hac, they rise by doubt * sqrt(1/t1 + 1/t2).
-  doubt: 6.5
+  doubt: 6
   # The scorer's weights: `model` for those that come with the model, or the line that `diarkit tune` writes.
   scorer: model
 
