@@ -1,21 +1,24 @@
 """Ceilings on the DER of the development sets, which lie beside the checkout."""
 
 import json
+import sys
+from importlib.util import find_spec
 
 import kaldiio
 import numpy as np
 import pytest
-from conftest import SHARED, command, recipe
+from conftest import SHARED, call, command, needs, recipe
 
 CORPORA = SHARED / "corpora"
 SETS = ("real_short_dev", "real_long_dev", "sim_calls_dev", "sim_meetings_dev")
 # About half a point above what was measured.
 CEILINGS = {
-    "default": (8.3, 3.7, 9.1, 5.8),
+    "default": (7.9, 3.7, 6.4, 4.7),
     "bic": (22.5, 22.0, 12.7, 27.6),
     "bic_plda": (21.2, 7.0, 12.8, 11.6),
     "bic_vb_plda": (19.1, 4.4, 11.3, 7.5),
 }
+ACCURATE = (7.4, 3.3, 2.9, 3.7)
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CORPORA.is_dir(), reason="needs the development sets")]
 
@@ -30,6 +33,24 @@ def der_of(corpus, hypothesis):
 def test_each_preset_stays_under_its_ceiling(tmp_path, preset, name):
     command("diarize", CORPORA / name, "--config", preset, "-o", tmp_path / "found.rttm")
     assert der_of(CORPORA / name, tmp_path / "found.rttm") < CEILINGS[preset][SETS.index(name)]
+
+
+@pytest.fixture(scope="module")
+def campplus(tmp_path_factory):
+    """Another export of `accurate`'s embedding, for machines to which the hub refuses it."""
+    path = tmp_path_factory.mktemp("campplus") / "model.onnx"
+    call(sys.executable, SHARED / "tools/campplus_for_tests", path)
+    return path
+
+
+@pytest.mark.hub
+@pytest.mark.torch
+@needs(find_spec("torch"), "torch")
+@pytest.mark.parametrize(("name", "ceiling"), list(zip(SETS, ACCURATE, strict=True)))
+def test_accurate_stays_under_its_ceiling(tmp_path, campplus, name, ceiling):
+    options = "--config", "accurate", "--set", f"pretrained.embedding={campplus}"
+    command("diarize", CORPORA / name, *options, "-o", tmp_path / "found.rttm")
+    assert der_of(CORPORA / name, tmp_path / "found.rttm") < ceiling
 
 
 @pytest.mark.parametrize(("name", "ceiling"), [("sim_calls_dev", 9.2), ("sim_meetings_dev", 9.8)])
