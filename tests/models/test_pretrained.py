@@ -72,10 +72,12 @@ def test_the_cores_do_not_change_the_result(tiny, demo):
 def test_each_model_works_without_the_other(tiny, truth):
     missing = dict.fromkeys(tiny, "nowhere.onnx")
     for method, model in (("speech.method", "pretrained.segmentation"), ("plda.method", "pretrained.embedding")):
-        result = diarkit.diarize(DEMO, settings=missing | {method: "pretrained", model: tiny[model]}, num_speakers=3)
+        settings = missing | {method: "pretrained", model: tiny[model]}
+        result = diarkit.diarize(DEMO, settings=settings, num_speakers=3, embeddings=True)
         score = score_recording(truth, result.turns, None, Protocol())
         assert len(result.speakers) == 3 and score.miss + score.false_alarm < 5
-        assert (score.confusion < 1) == (method == "speech.method")  # The tiny embedding knows no voices.
+        assert score.confusion < 1  # The tiny embedding knows no voices, but our network votes beside it.
+        assert result.voices["speaker1"].model.startswith("onnx:") == (method == "plda.method")
 
 
 def test_segmentation_keeps_the_clock_however_the_samples_arrive(tiny, rng):
