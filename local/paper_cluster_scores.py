@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 from paper_corpus import segmented
 
-from diarkit.arrays import Array
+from diarkit.arrays import Array, sum_by_label
 from diarkit.cli.options import add_settings_options, assignments
 from diarkit.cli.script import script_parser
 from diarkit.errors import DiarkitError, reporting_to_stderr
@@ -31,7 +31,7 @@ from diarkit.stages.cluster_voices import summed
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import load_settings
-from diarkit.stages.weights import seconds_of, sum_by_label
+from diarkit.stages.weights import seconds_of
 from diarkit.threads import one_thread
 
 LENGTHS, EDGES = ("under 4 s", "4 to 12 s", "over 12 s"), (4, 12)

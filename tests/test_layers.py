@@ -6,7 +6,7 @@ import graphlib
 from conftest import ROOT
 
 PACKAGE = ROOT / "src/diarkit"
-LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api stages models export transcripts corpora
+LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api live stages models export transcripts corpora
 scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
 errors""".split()  # noqa: SIM905
 MIGRATIONS = {

@@ -16,6 +16,11 @@ def to_frames(seconds: float) -> int:
     return round(seconds * FRAME_RATE)
 
 
+def sum_by_label(values: Array, labels: Array) -> Array:
+    order = np.argsort(labels, kind="stable")
+    return np.array([values[rows].sum(axis=0) for rows in np.split(order, np.cumsum(np.bincount(labels))[:-1])])
+
+
 def keep_freed_memory() -> None:
     """Spare each block's arrays their page faults, which cost a first recording a fifth of its time.
 

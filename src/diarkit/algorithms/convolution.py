@@ -12,6 +12,7 @@ from diarkit.arrays import Array
 TAPS, OUTPUTS = 3, 6  # of a tile
 POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # and infinity. With these, float32 keeps five digits.
 TILE = TAPS + OUTPUTS - 1
+FEW_STEPS = 128  # With fewer, reading the larger matrices costs more than the products that they save.
 
 
 def _evaluation(coefficients: int) -> Array:
@@ -30,13 +31,13 @@ class Convolution:
     def __init__(self, kernel: Array, bias: Array) -> None:
         outputs, self.taps, inputs = kernel.shape
         by_tap = kernel.transpose(1, 2, 0).reshape(self.taps, -1)
-        self.matrices = (by_tap if self.taps == 1 else FROM_KERNEL @ by_tap).reshape(-1, inputs, outputs)
-        self.bias = bias
+        self.matrices = (by_tap[:0] if self.taps == 1 else FROM_KERNEL @ by_tap).reshape(-1, inputs, outputs)
+        self.plain, self.bias = np.ascontiguousarray(by_tap.reshape(-1, outputs)), bias
 
     def __call__(self, x: Array, dilation: int = 1) -> Array:
-        if self.taps > 1:
+        if self.taps > 1 and len(x) > FEW_STEPS:
             return self._by_tiles(x, dilation)
-        y = x @ self.matrices[0]
+        y = (x if self.taps == 1 else _beside_neighbours(x, dilation)) @ self.plain
         y += self.bias
         return y
 
@@ -56,3 +57,9 @@ class Convolution:
         products = at_points.reshape(TILE, -1, channels) @ self.matrices
         products[POINTS.index(1)] += self.bias  # Every output takes this point once.
         return (TO_OUTPUTS @ products.reshape(TILE, tiles, -1).swapaxes(0, 1)).reshape(-1, len(self.bias))[:steps]
+
+
+def _beside_neighbours(x: Array, dilation: int) -> Array:
+    laid = np.zeros((len(x), TAPS, x.shape[1]), np.float32)
+    laid[dilation:, 0], laid[:, 1], laid[:-dilation, 2] = x[:-dilation], x, x[dilation:]
+    return laid.reshape(len(x), -1)

@@ -4,7 +4,8 @@ A `Path` predicts the leak's power from the source's. What a channel has beyond 
 Levels are only ever compared with such predictions, so no channel's gain matters.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
@@ -66,10 +67,27 @@ class Path(NamedTuple):
         return self.spread[heard] @ source.at(frames[:, None] - LAGS[heard]) * self.gains
 
 
-def leaked_frames(powers: Sequence[Array]) -> Array:
-    """From each channel's [frames, bands] of `BANK`, mark in [frames, channels] where it has only others' sound."""
+class Leaks(NamedTuple):
+    channels: Sequence[Channel]  # as they were fitted to
+    paths: Mapping[tuple[int, int], list[Path]]  # by source and target
+
+    def frames(self, powers: Sequence[Array]) -> Array:
+        """From each channel's [frames, bands] of `BANK`, mark in [frames, channels] where it has only others' sound."""
+        if not self.channels:
+            return np.zeros((len(powers[0]), len(powers)), bool)
+        channels = list(map(copy, self.channels))
+        for channel, power in zip(channels, powers, strict=True):
+            channel.power = power
+        return np.column_stack([self.into(index, channels) for index in range(len(channels))])
+
+    def into(self, target: int, channels: Sequence[Channel]) -> Array:
+        sources = [(channels[a], path) for (a, b), paths in self.paths.items() if b == target for path in paths]
+        return _only_leak(channels[target], sources)
+
+
+def fit_leaks(powers: Sequence[Array]) -> Leaks:
     if len(powers[0]) < FEWEST:
-        return np.zeros((len(powers[0]), len(powers)), bool)
+        return Leaks([], {})
     channels = [Channel(power) for power in powers]
     paths: dict[tuple[int, int], list[Path]] = {}
     alike = []
@@ -82,14 +100,11 @@ def leaked_frames(powers: Sequence[Array]) -> Array:
             alike += [(a, b)] * (not there and not back)
         paths[a, b], paths[b, a] = there, back
 
-    leaked = [
-        _only_leak(target, [(channels[a], path) for a, b in paths if b == index for path in paths[a, b]])
-        for index, target in enumerate(channels)
-    ]
+    leaks = Leaks(channels, paths)
     for pair in alike:  # They may be listeners, who both hear a third channel's talker.
-        if all(leaked[index][channels[index].loud].mean() < 0.5 for index in pair):
+        if all(leaks.into(index, channels)[channels[index].loud].mean() < 0.5 for index in pair):
             raise SameSoundError(*pair)
-    return np.column_stack(leaked)
+    return leaks
 
 
 def _paths_between(first: Channel, second: Channel) -> tuple[list[Path], list[Path]]:

@@ -57,8 +57,13 @@ class Architecture:
         return BLOCKS_PER_CHUNK * self.steps_per_block
 
     @property
+    def trunk_context(self) -> int:
+        """The steps on each side that reach a step of the trunk; an even number, so that pairs stay pairs."""
+        return 4 + 2 * self.trunk_layers
+
+    @property
     def context(self) -> int:
-        """The steps on each side that reach a step's outputs; an even number, so that pairs stay pairs."""
+        """The same for the detector's outputs."""
         reach = 3 + 2 * self.trunk_layers + sum(self.detector_dilations)
         return reach + reach % 2
 
@@ -100,26 +105,33 @@ def detector_input(spectra: Array, neck: Array, trunk: Array) -> Array:
     return np.hstack([trunk.repeat(2, axis=0), neck, paired(spectra)])
 
 
-def frame_layers(spectra: Array, layers: Layers, architecture: Architecture) -> tuple[Array, Array]:
-    """Return the trunk's output for each pair of steps, and each step's logits."""
-    neck, trunk = hidden_layers(spectra, layers, architecture)
-    hidden = layers["detector.entry"].rectified(detector_input(spectra, neck, trunk))
+def detect(hidden: Array, layers: Layers, architecture: Architecture) -> Array:
+    """From the output of the detector's first layer, which it overwrites, to each step's logits."""
     for index, dilation in enumerate(architecture.detector_dilations):
         hidden += layers[f"detector.layers.{index}"].rectified(hidden, dilation)
-    return trunk, layers["detector.exit"](hidden)
+    return layers["detector.exit"](hidden)
 
 
-def _outputs_of(layers: Layers, architecture: Architecture, power: Array, own: slice) -> tuple[Array, Array]:
-    """The logits and the moments of a chunk of spectra. The recording's last spectrum is repeated to fill a block."""
-    block, context = 2 * architecture.steps_per_block, 2 * architecture.context  # in spectra
+def outputs_of(
+    layers: Layers, architecture: Architecture, power: Array, own: slice, detects: bool = True
+) -> tuple[Array, Array]:
+    """The logits and the moments of a chunk of spectra. The recording's last spectrum is repeated to fill a block.
+
+    Unless it `detects`, it gives what `detect` takes in place of the logits, and needs far less context.
+    """
+    block = 2 * architecture.steps_per_block  # in spectra
+    context = 2 * (architecture.context if detects else architecture.trunk_context)
     stop, end = (edge + (own.start - edge) % block for edge in (own.stop, len(power)))
     first = max(own.start - context, 0)
     taken = np.arange(first, min(stop + context, end)).clip(max=len(power) - 1)
-    trunk, logits = frame_layers(network_input(power[taken], local_level(power)[taken]), layers, architecture)
+    spectra = network_input(power[taken], local_level(power)[taken])
+    neck, trunk = hidden_layers(spectra, layers, architecture)
+    hidden = layers["detector.entry"].rectified(detector_input(spectra, neck, trunk))
+    steps = detect(hidden, layers, architecture) if detects else hidden
     features = layers["widen"].rectified(trunk[(own.start - first) // 4 : (stop - first) // 4])
     by_block, average = features.reshape(-1, block // 4, features.shape[1]), np.full(block // 4, 4 / block, np.float32)
     moments = np.hstack([average @ by_block, average @ by_block**2])
-    return logits[(own.start - first) // 2 : (stop - first) // 2], moments
+    return steps[(own.start - first) // 2 : (stop - first) // 2], moments
 
 
 class Listener:
@@ -134,7 +146,7 @@ class Listener:
 
         self.names, self.logits, self.moments = architecture.outputs, logits, moments
         size, margin = 2 * architecture.steps_per_chunk, LEVEL_REACH + 2 * architecture.context
-        self.spectra = Chunker(size, margin, partial(_outputs_of, layers, architecture), keep)
+        self.spectra = Chunker(size, margin, partial(outputs_of, layers, architecture), keep)
         self.samples = framing(architecture.features, architecture.features.power, self.spectra.push)
 
     def push(self, samples: Array) -> None:

@@ -1,7 +1,8 @@
 """Merging clusters into speakers, by the log-odds that two are one person."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from diarkit.algorithms.agglomerate import agglomerate
 from diarkit.algorithms.evidence import Evidence
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.scorer import Voices
-from diarkit.arrays import Array
+from diarkit.arrays import Array, sum_by_label
 from diarkit.limits import MAX_SPEAKERS
 
 Score = Callable[[Voices, Voices], Array]
@@ -41,6 +42,29 @@ class Description(NamedTuple):
     to_vectors: Callable[[Array], Array]  # from the evidence's speaker vectors to those that are scored
     pooling: Pooling | None = None
 
+    @property
+    def sums(self) -> list[Array]:
+        pooled = [self.pooling.moments] if self.pooling else []
+        return [self.evidence.counts, self.evidence.rho, self.seconds, self.by_window, *pooled]
+
+    def with_sums(self, sums: Iterable[Array]) -> "Description":
+        counts, rho, seconds, by_window, *pooled = sums
+        pooling = self.pooling and self.pooling._replace(moments=pooled[0])
+        return Description(replace(self.evidence, counts=counts, rho=rho), seconds, by_window, self.to_vectors, pooling)
+
+    def take(self, rows: Array) -> "Description":
+        return self.with_sums(column[rows] for column in self.sums)
+
+    def summed(self, speakers: Array) -> "Description":
+        """A row a speaker, given each cluster's."""
+        return self.with_sums(sum_by_label(column, speakers) for column in self.sums)
+
+    def then(self, later: "Description") -> "Description":
+        """These clusters, and those of the windows that follow."""
+        before = self._replace(by_window=np.pad(self.by_window, ((0, 0), (0, later.by_window.shape[1]))))
+        after = later._replace(by_window=np.pad(later.by_window, ((0, 0), (self.by_window.shape[1], 0))))
+        return later.with_sums(map(np.concatenate, zip(before.sums, after.sums, strict=True)))
+
 
 class Merge(NamedTuple):
     """Each side is named by its longest cluster. The second is the shorter side."""
@@ -55,9 +79,8 @@ class SpeakerClusters:
     """For `agglomerate`. A cluster's vector is made anew after every merge."""
 
     def __init__(self, description: Description, score: Score) -> None:
-        self.description, self.score, evidence = description, score, description.evidence
-        self.sums = [column.copy() for column in (evidence.counts, evidence.rho, *description[1:3])]
-        self.sums += [description.pooling.moments.copy()] if description.pooling else []
+        self.description, self.score = description, score
+        self.sums = [column.copy() for column in description.sums]
         self.window_totals = description.by_window.sum(axis=0).clip(1e-6)
         self.names = np.arange(len(description.seconds))
         self.voices, self.alive = self._voices(self.names), np.ones(len(self.names), bool)

@@ -57,14 +57,14 @@ def _as_audio(samples: object, sample_rate: float | None) -> Audio:
     if sample_rate is None:
         raise DiarkitError("audio: expected one path, bytes, an open file, or samples with a sample_rate")
     try:
-        if not (array := _as_array(samples)).size:
+        if not (array := as_array(samples)).size:
             raise AudioError("samples: the array is empty")
         return from_samples(array, int(sample_rate))
     except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise DiarkitError(f"audio: expected an array of samples and a finite sample_rate: {error}") from None
 
 
-def _as_array(samples: Any) -> Array:
+def as_array(samples: Any) -> Array:
     if hasattr(samples, "detach"):  # A PyTorch tensor may have gradients, be on a GPU, or hold bfloat16.
         samples = samples.detach().cpu()
         samples = samples.float() if samples.is_floating_point() else samples

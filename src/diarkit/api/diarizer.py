@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from diarkit.annotation import Voice
 from diarkit.api.audio_inputs import AudioInput, as_source, id_of
@@ -26,9 +26,12 @@ from diarkit.models.model import Model
 from diarkit.stages.method import Products
 from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.presets import audio_overrides, count_overrides, load_settings
-from diarkit.stages.speaker_voices import require_voices, speaker_voices, voices_in
+from diarkit.stages.speaker_voices import identity_of_voices, require_voices, speaker_voices, voices_in
 from diarkit.threads import one_thread
 from diarkit.turn import Turn
+
+if TYPE_CHECKING:
+    from diarkit.api.stream import Stream
 
 Progress = Callable[[float], object]
 
@@ -63,7 +66,7 @@ class Diarizer:
         self.settings, self.nj = load_settings(config, settings, folder), int(nj)
         self.model = Model(folder, self.settings)
         self._model_folder = folder and folder.absolute()
-        self._loading = threading.Lock()
+        self._parts, self._loading = models_of(plan(self.settings)), threading.Lock()
 
     @as_diarkit_errors()
     def __call__(
@@ -111,9 +114,7 @@ class Diarizer:
         if embeddings:
             require_voices(settings)
         products, tasks, report = {**known, "name": name}, plan(settings), progress or (lambda share: None)
-        with self._loading:  # A model that cannot be had should say so before an hour of audio is read.
-            for part in models_of(tasks):
-                self.model[part]
+        self.load_models()
         features = set(tasks[0].method.writes) - {"frames"}
         report(0.0)
         with one_thread(self.nj), rereadable(known["audio"]) as audio:
@@ -131,6 +132,37 @@ class Diarizer:
         warn_of_surprises(result, products, settings)
         report(1.0)
         return result if embeddings else replace(result, voices={})
+
+    def load_models(self) -> None:
+        """A model that cannot be had should say so before an hour of audio is read."""
+        with self._loading:
+            for part in self._parts:
+                self.model[part]
+
+    @as_diarkit_errors()
+    def stream(
+        self,
+        sample_rate: int = 16000,
+        delay: float = 2,
+        *,
+        num_speakers: int | None = None,
+        min_speakers: int | None = None,
+        max_speakers: int | None = None,
+        channel: int | None = None,
+        voices: Any = None,
+        recording: str = "stream",
+    ) -> "Stream":
+        """Label audio while it arrives, at most `delay` seconds of it later. `voices` are `KnownVoices`."""
+        from diarkit.api.stream import Stream  # Most programs start without it.
+
+        require_type("text", str, recording=recording)
+        counts = count_overrides(num_speakers, min_speakers, max_speakers)
+        settings = load_settings(self.settings, counts | audio_overrides(channel, None))
+        if voices is not None and not hasattr(voices, "recogniser"):
+            raise DiarkitError(f"voices: expected KnownVoices, not {type(voices).__name__}")
+        self.load_models()
+        recognise = voices and voices.recogniser(identity_of_voices(settings, self.model))
+        return Stream(settings, self.model, sample_rate, delay, recognise, to_id(recording))
 
     def describe(
         self, audio: Source, turns: Sequence[Turn], channel: int | None = None, track: int | None = None

@@ -53,7 +53,7 @@ class Decoder:
         channels, wanted = first.layout.nb_channels, self.track.channels
         resampler = Resampler(first.sample_rate, self.sample_rate, channels)
         mixer = Mixer(self.sample_rate, centre_of(first.layout))
-        blocks = map(_samples_of, _gathered(chain([first], frames)))
+        blocks = map(samples_of, _gathered(chain([first], frames)))
         for block in filter(len, map(resampler, chain(blocks, [None]))):
             yield block if channels == wanted else np.repeat(mixer(block)[:, None], wanted, axis=1)
 
@@ -131,7 +131,7 @@ def _form(frame: av.AudioFrame | float) -> tuple[str, str, int] | None:
     return None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.sample_rate)
 
 
-def _samples_of(frame: av.AudioFrame) -> Array:
+def samples_of(frame: av.AudioFrame) -> Array:
     """As floats. `to_ndarray` would miscount eight planes in PyAV 14."""
     kind, channels = np.dtype(SAMPLE_TYPES[frame.format.packed.name]), frame.layout.nb_channels
     planes: list[Any] = [AudioPlane(frame, index) for index in range(channels if frame.format.is_planar else 1)]

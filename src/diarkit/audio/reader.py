@@ -55,8 +55,7 @@ class Audio:
     def blocks(self) -> Iterator[Array]:
         seen = 0
         for block in self.raw_blocks:
-            if not np.abs(block).max(initial=0) < LARGEST_SAMPLE:
-                raise AudioError(f"{self.name}: holds samples that are NaN, infinite or too large to be sound")
+            _require_sound(block, self.name)
             seen += len(block)
             self._check_length(seen / self.sample_rate)
             yield block
@@ -123,15 +122,37 @@ def rereadable(source: Source | Audio | Spool) -> Iterator[Source | Audio | Spoo
 
 def from_samples(samples: Array, sample_rate: int) -> Audio:
     """Wrap an array of [samples], [samples, channels] or [channels, samples]."""
+    scale, table = _scale_of(samples), np.atleast_2d(samples)
+    table = table.T if len(table) < table.shape[1] else table
+    seconds = len(table) / max(sample_rate, 1)
+    return Audio(
+        "samples", sample_rate, table.shape[1], _Blocks(table, scale), seconds, seconds, usual_centre(table.shape[1])
+    )
+
+
+def checked_block(samples: Array) -> Array:
+    """A copy of [samples] or [samples, channels], as a block of `Audio`."""
+    block = np.multiply(
+        samples.reshape(len(samples), -1) if samples.ndim else samples, _scale_of(samples), dtype=np.float32
+    )
+    if block.shape[1] > MAX_CHANNELS:
+        raise AudioError(
+            f"samples: expected [samples, channels] with at most {MAX_CHANNELS} channels, not {samples.shape}"
+        )
+    _require_sound(block, "samples")
+    return block
+
+
+def _scale_of(samples: Array) -> np.float32:
     if samples.ndim not in (1, 2) or samples.dtype.kind not in "iuf" or not samples.size:
         raise AudioError(f"samples: expected numbers in one or two dimensions, not {samples.dtype}{samples.shape}")
-    table = np.atleast_2d(samples)
-    table = table.T if len(table) < table.shape[1] else table
     # A list of Python's integers comes as int64, but holds 16-bit values.
-    scale = np.float32(1 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * (samples.itemsize % 8 or 2)))
-    blocks = _Blocks(table, scale)
-    seconds = len(table) / max(sample_rate, 1)
-    return Audio("samples", sample_rate, table.shape[1], blocks, seconds, seconds, usual_centre(table.shape[1]))
+    return np.float32(1 if samples.dtype.kind == "f" else 2.0 ** (1 - 8 * (samples.itemsize % 8 or 2)))
+
+
+def _require_sound(block: Array, name: str) -> None:
+    if not np.abs(block).max(initial=0) < LARGEST_SAMPLE:
+        raise AudioError(f"{name}: holds samples that are NaN, infinite or too large to be sound")
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from diarkit.threads import start_with_one_thread
 COMMANDS = {
     "diarize": "find who spoke when in audio files",
     "transcribe": "write who said what, as a document, subtitles or a page",
+    "stream": "say who is speaking while the audio arrives",
     "changes": "print the times at which the speaker changes",
     "score": "compare turns with a reference",
     "tabulate": "make one table of the scores of several experiments",

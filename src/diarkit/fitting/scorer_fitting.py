@@ -9,10 +9,9 @@ from diarkit.algorithms import spans
 from diarkit.algorithms.logistic import logistic_regression
 from diarkit.algorithms.scorer import ENOUGH, Scorer
 from diarkit.algorithms.speaker_clusters import Description, SpeakerClusters
-from diarkit.arrays import FRAME_RATE, Array
+from diarkit.arrays import FRAME_RATE, Array, sum_by_label
 from diarkit.corpora.conversations import speech_of_each
 from diarkit.stages.method import Products
-from diarkit.stages.weights import sum_by_label
 from diarkit.turn import Turn
 
 ROUNDS = 2  # The decisions met depend on the weights.

@@ -1,6 +1,6 @@
 """Matching and pooling, for voices that have labels."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
 import numpy as np
@@ -25,8 +25,8 @@ def voices_of(result: Result) -> dict[str, Voice]:
     return result.voices
 
 
-def require_model(source: object, model: str, voices: Collection[Voice]) -> None:
-    for other in {voice.model for voice in voices} - {model}:
+def require_model(source: object, model: str, others: Iterable[str]) -> None:
+    for other in {*others} - {model}:
         raise DiarkitError(f"{source}: made with the embedding {model}, not {other}; use the same --config and --model")
 
 

@@ -159,7 +159,7 @@ class SpeakerIndex:
         voice = voice_in([Path(sample)], diarizer)
         with self.open(writes=voice.model != self.model) as people:
             describing.keep_up(people, [voice.model])
-            require_model(self.path, people.model or voice.model, [voice])
+            require_model(self.path, people.model or voice.model, [voice.model])
             scores = likenesses(voice, people.voices(), people.named())
             return {people.name_of(person): score for person, score in scores.items()}
 

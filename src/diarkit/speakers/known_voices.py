@@ -1,6 +1,8 @@
 """Names for speakers, from a folder of samples."""
 
 import os
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from diarkit.annotation import Voice
@@ -38,9 +40,13 @@ class KnownVoices:
     def name(self, result: Result) -> Result:
         """A copy in which the speakers who match have their names. It needs a result made with `embeddings=True`."""
         speakers = voices_of(result)
-        require_model(self.folder, next(iter(self.voices.values())).model, speakers.values())
-        found = identify(speakers, self.voices, named=self.voices)
+        found = self.recogniser(*{voice.model for voice in speakers.values()})(speakers)
         return result.renamed(
             {speaker: name for speaker, (name, _) in found.items()},
             {speaker: score for speaker, (_, score) in found.items()},
         )
+
+    def recogniser(self, *identities: str) -> Callable[[Mapping[str, Voice]], dict[str, tuple[str, float]]]:
+        """What gives names and scores to the voices of this embedding."""
+        require_model(self.folder, next(iter(self.voices.values())).model, identities)
+        return partial(identify, people=self.voices, named=self.voices)

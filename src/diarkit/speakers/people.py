@@ -32,7 +32,7 @@ class People:
         if not self.size and (first := next(iter(voices), None)):
             self.model, self.size = self.model or first.model, len(first.embedding)
             self.database.execute("UPDATE system SET identity = ?, size = ?", (self.model, self.size))
-        require_model(self.path, self.model, voices)
+        require_model(self.path, self.model, (voice.model for voice in voices))
 
     def remember(self, diarizer: Diarizer) -> None:
         """As changes to the nearest preset, so that the rest follow later releases."""

@@ -11,12 +11,12 @@ from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.sampling import sample_of
 from diarkit.algorithms.scorer import Scorer
 from diarkit.algorithms.speaker_clusters import Description, Pooling, SpeakerClusters
-from diarkit.arrays import FRAME_RATE, Array, to_frames
+from diarkit.arrays import FRAME_RATE, Array, sum_by_label, to_frames
 from diarkit.config.settings import Settings
 from diarkit.models.model import Model
 from diarkit.models.pretrained import SpeakerEmbedding
 from diarkit.stages.method import Describer, Products
-from diarkit.stages.weights import seconds_of, sum_by_label, windows_of
+from diarkit.stages.weights import seconds_of, windows_of
 from diarkit.threads import Jobs
 
 SENTENCE = 3  # seconds; shorter stretches count for less, since they are mostly murmurs, laughter and stray sounds
@@ -58,12 +58,7 @@ def summed(
 
 def table_of(description: Description, speakers: Array) -> Array:
     """A row a speaker, given each cluster's speaker: seconds, share of the talk, and then the vector."""
-    evidence = description.evidence
-    counts, rho, seconds, by_window = (
-        sum_by_label(each, speakers) for each in (evidence.counts, evidence.rho, *description[1:3])
-    )
-    merged = Description(replace(evidence, counts=counts, rho=rho), seconds, by_window, description.to_vectors)
-    voices = SpeakerClusters(merged, Scorer({})).voices
+    voices = SpeakerClusters(description._replace(pooling=None).summed(speakers), Scorer({})).voices
     return np.column_stack([voices.seconds, voices.shares, voices.vectors]).astype(np.float32)
 
 

@@ -137,19 +137,24 @@ def _decode(recording: Products, settings: Settings, front_ends: Sequence[FrontE
 
 def _column_a_channel(channels: Sequence[Products], audio_name: str) -> Products:
     """Each channel's log energy, its frames of leak and, from each detector, its logits of speech."""
+    powers = [channel["powers"] for channel in channels]
     try:
-        leaked = leaks.leaked_frames([channel["powers"] for channel in channels])
+        leaked = leaks.fit_leaks(powers).frames(powers)
     except leaks.SameSoundError as error:
-        first, second = (channel + 1 for channel in error.args)
-        raise AudioError(
-            f"{audio_name}: channels {first} and {second} hold the same voices, not one person each; "
-            "diarize it without --speaker-per-channel"
-        ) from None
+        raise same_voices(audio_name, error) from None
     energy = np.column_stack([channel["mfcc"][:, 0] for channel in channels])
     products = {"energy": energy, "leaks": leaked.astype(np.float32)}
     for name in set(DETECTORS).intersection(channels[0]):
         products[name] = np.column_stack([logits_of(channel[name], "speech") for channel in channels])
     return products
+
+
+def same_voices(audio_name: str, error: leaks.SameSoundError) -> AudioError:
+    first, second = (channel + 1 for channel in error.args)
+    return AudioError(
+        f"{audio_name}: channels {first} and {second} hold the same voices, not one person each; "
+        "diarize it without --speaker-per-channel"
+    )
 
 
 class _Extractor:

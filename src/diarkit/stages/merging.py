@@ -98,6 +98,19 @@ def _by_scorer(describer: Describer, recording: Products, settings: Settings, mo
 
 
 def merge(recording: Products, settings: Settings, description: Description, scorer: Scorer) -> Products:
+    clusters, doubt = merged(recording, settings, description, scorer)
+    labelled, speakers = _relabelled(recording, clusters)
+    return {
+        **labelled,
+        "speaker_voices": cluster_voices.table_of(description, speakers),
+        "doubt": np.array([doubt], np.float32),
+    }
+
+
+def merged(
+    recording: Products, settings: Settings, description: Description, scorer: Scorer
+) -> tuple[SpeakerClusters, tuple[int, int]]:
+    """The speakers, and how many fewer and more would be plausible too."""
     score, (fewest, most) = _with_prior(scorer, settings), speaker_limits(recording, settings)
     clusters = SpeakerClusters(description, score)
     found = len(description.seconds) - len(merge_speakers(clusters))
@@ -109,12 +122,7 @@ def merge(recording: Products, settings: Settings, description: Description, sco
             likeliest_partition(SpeakerClusters(description, score), min(max(found, fewest), most)),
             (0, 0),
         )
-    merged, speakers = _relabelled(recording, clusters)
-    return {
-        **merged,
-        "speaker_voices": cluster_voices.table_of(description, speakers),
-        "doubt": np.array([doubt], np.float32),
-    }
+    return clusters, doubt
 
 
 def _with_prior(scorer: Scorer, settings: Settings) -> Score:

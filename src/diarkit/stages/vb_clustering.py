@@ -99,11 +99,14 @@ def _reassign(recording: Products, settings: Settings, start: Callable[[Window, 
         labels = np.unique(recording["labels"][rows], return_inverse=True)[1] if "labels" in recording else None
         speakers = max(settings["vb.clusters"], 2 * fewest) if labels is None else labels.max() + 1
         q = start(Window(segments, own, seconds[rows] / repeats, labels), min(speakers, most))
-        stay = np.r_[0, settings["vb.stay"] * np.where(segments[1:, 0] > segments[:-1, 1], STAY_AFTER_PAUSE, 1)]
-        estimates = vb.iterate(space, own.counts, own.rho, q, stay, fa, fb, repeats)
+        estimates = vb.iterate(space, own.counts, own.rho, q, stay_probabilities(segments, settings), fa, fb, repeats)
         q = vb.converge(estimates, q, fewest, settings["vb.iterations"], TOLERANCE).astype(np.float32)
         found.append(q[:, np.unique(q.argmax(axis=1))])
     return _side_by_side(found)
+
+
+def stay_probabilities(segments: Spans, settings: Settings) -> Array:
+    return np.r_[0, settings["vb.stay"] * np.where(segments[1:, 0] > segments[:-1, 1], STAY_AFTER_PAUSE, 1)]
 
 
 def _side_by_side(posteriors: list[Array]) -> Products:

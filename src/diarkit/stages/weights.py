@@ -31,11 +31,6 @@ def one_hot(labels: Array) -> Array:
     return (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)
 
 
-def sum_by_label(values: Array, labels: Array) -> Array:
-    order = np.argsort(labels, kind="stable")
-    return np.array([values[rows].sum(axis=0) for rows in np.split(order, np.cumsum(np.bincount(labels))[:-1])])
-
-
 def posteriors_of(recording: Products, speakers: Array | None = None) -> Array:
     """[segments, speakers], given each cluster's speaker. Without them, each cluster is one.
 
