@@ -43,7 +43,8 @@ def recorded(*channels):
 
 
 def leaked(channels):
-    return leaks.leaked_frames([analyse(channel, leaks.BANK, leaks.BANK.power) for channel in channels.T])
+    powers = [analyse(channel, leaks.BANK, leaks.BANK.power) for channel in channels.T]
+    return leaks.fit_leaks(powers).frames(powers)
 
 
 def turns(channels):

@@ -72,4 +72,5 @@ class Result(Annotation):
     def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
         """The format follows from the suffix unless it is given."""
         require_type("a path", str | os.PathLike, path=path)
+        require_type("text", str | None, format=format)
         write_result(self, Path(path), format)

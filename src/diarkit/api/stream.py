@@ -58,7 +58,7 @@ class Stream:
         self.mixer, self.is_finished, self.lock = Mixer(self.sample_rate), False, threading.Lock()
 
     def feed(self, samples: Any, sample_rate: int | None = None) -> list[Turn]:
-        """Take [samples] or [samples, channels], or the bytes of 16-bit samples. Returns the pieces that became final."""
+        """Take [samples] or [samples, channels], or the bytes of 16-bit samples. Returns the newly final pieces."""
         with self.lock:
             self._require_open()
             if sample_rate not in (None, self.sample_rate):

@@ -1,4 +1,4 @@
-"""Stage 1 on one channel of a stream. Features near the present are provisional, and are made again as more is heard."""
+"""Stage 1 on one channel of a stream. Features near the present are made again as more is heard."""
 
 from collections.abc import Collection
 
@@ -24,7 +24,7 @@ class Spectra:
         self.samples, self.power = Tape(), Tape()
 
     def push(self, samples: Array | None) -> None:
-        """The last two spectra reached past the end, so they are made again. One more comes before them, for context."""
+        """The last two spectra reached past the end, so they are made again, after one more for context."""
         self.samples.write(self.resampler(samples))
         first = max(self.power.end - 2, 0)
         context = min(first, 1)

@@ -21,7 +21,6 @@ LEAST_SPEECH = 3  # seconds
 LEAST_LEAD = 2  # The person must talk this many times as long as anyone else.
 # What the user says of the recordings is not true of the samples.
 OF_THE_RECORDINGS = ("speakers.min", "speakers.max", "audio.channel", "audio.track")
-ONE_PERSON = 4  # The user says that a sample is one person, which counts for this much in log-odds.
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +61,6 @@ def samples_in(folder: Path) -> dict[str, list[Path]]:
 def voice_in(files: Sequence[Path], diarizer: Diarizer) -> Voice:
     """That of the main speaker of each file, pooled."""
     settings = general_settings(diarizer.settings)
-    settings = load_settings(settings, {"plda.threshold": settings["plda.threshold"] - ONE_PERSON})
     voices = []
     for file in files:
         result = diarizer.run(str(file), {"audio": file}, settings, embeddings=True)
