@@ -9,7 +9,6 @@ import diarkit
 from diarkit.algorithms import leaks
 from diarkit.algorithms.spectra import analyse
 from diarkit.audio.reader import resample
-from diarkit.commands.main import main
 from diarkit.errors import AudioError
 from diarkit.kaldi import archive
 
@@ -135,7 +134,7 @@ def test_stored_energies_without_leaks_are_judged_by_level(in_scratch, tmp_path)
     (tmp_path / "frames").write_text("a 600")
     (tmp_path / "energy.ark").write_text("a [\n" + "5 5\n" * 200 + "20 16\n" * 200 + "16 20\n" * 200 + "]\n")
     inputs = ("--reco2num-frames", "frames", "--energy", "energy.ark")
-    main(["stage", "speech", "--config", "bic", "--set", "audio.speaker_per_channel=true", *inputs, "out"])
+    command("stage", "speech", "--config", "bic", "--set", "audio.speaker_per_channel=true", *inputs, "out")
     found = archive.load(archive.read_index(tmp_path / "out/channel_turns.scp")["a"])
     assert np.allclose(found, [[200, 400, 0], [400, 600, 1]], rtol=0.05)
 

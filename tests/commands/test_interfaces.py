@@ -42,9 +42,9 @@ def test_one_recording_gives_the_same_bytes_on_any_number_of_cores(tmp_path, dem
 
 
 def test_the_recipe_keeps_ten_or_more_clusters_in_order(tmp_path):
-    expected = diarkit.diarize(DEMO, num_speakers=11)
+    expected = diarkit.diarize(DEMO, num_speakers=11, settings={"plda.threshold": 30})  # No two are surely one voice.
     assert len(expected.speakers) == 11
-    recipe("--num-speakers", 11, "--exp", tmp_path / "exp")
+    recipe("--num-speakers", 11, "--set", "plda.threshold=30", "--exp", tmp_path / "exp")
     assert (tmp_path / "exp/rttm").read_text() == expected.format("rttm")
 
 

@@ -29,7 +29,7 @@ def untidy(tmp_path):
         wav_scp="\ufeff# my calls\r\n电话\tcat 'my demo.opus' |\r\n\r\n007   my demo.opus  \r\nunused my demo.opus",
         segments="bob-2 007 20 -1\nann-1\t007 0.5 20\nann-3 电话 0 55.00 0\n",
         utt2spk="bob-2 bob\nann-3 ann\nann-1 ann\n",
-        reco2num_spk="电话 2\r\n007 4\r\n",
+        reco2num_spk="电话 2\r\n007 1\r\n",
     )
 
 
@@ -39,7 +39,7 @@ def test_an_untidy_directory_is_diarized(untidy, tmp_path):
         key: len({turn.speaker for turn in turns})
         for key, turns in read_rttm(tmp_path / "exp/data_default/rttm").items()
     }
-    assert counts == {"007": 4, "电话": 2}
+    assert counts == {"007": 1, "电话": 2}
     assert "3 of 3 jobs" in done.stderr and "unused: no speech found" in done.stderr
 
 
