@@ -167,3 +167,45 @@ def test_a_lone_half_is_marked_in_json_and_latin_1_is_refused(assign):
     assert "ol\ufffd" in assign(b'{"transcription": [{"offsets": {"from": 0, "to": 900}, "text": "ol\xc3"}]}')
     with pytest.raises(DiarkitError, match="not UTF-8"):
         assign(subrip((1, 2, "olé")).encode("latin-1"))
+
+
+@pytest.mark.parametrize("nest", [lambda lists: lists, lambda lists: {"text": "Ready? Yes.", "timestamp": lists}])
+def test_parakeet_is_read_by_word(assign, nest):
+    lists = {"segment": [{"segment": "Ready? Yes.", "start": 1, "end": 7, "start_offset": 12}]}
+    lists["word"] = words((1, 2, "Ready?"), (6, 7, "Yes."))
+    assert assign(nest(lists), format="txt") == "[00:00:01] Ann: Ready?\n\n[00:00:06] Bo: Yes.\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ({"segments": [{"start": 1, "end": 2, "content": "Hi"}]}, "'content'"),
+        ({"segments": [{"start": 1, "end": 2, "text": ["Hi"]}]}, "plain text"),
+        ({"segments": [{"start": 1, "end": 2, "text": "Hi", "words": [{"w": "Hi", "start": 1}]}]}, "'w'"),
+        ({"segments": [], "text": "Hi"}, "'text'"),
+        ({"words": [{"word": "Hi", "startTime": 7}]}, "'startTime'"),
+        ({"words": [{"word": "Hi", "s": 7, "e": 8}]}, "'s', 'e'"),
+        ({"results": {}}, "'results'"),
+        (chunks((1, 2, "Hi")) | one_segment((1, 2, "Hi")), "one list"),
+        ({"words": words((0, 300, "Hi"), (300, 700, "there"))}, "milliseconds"),
+    ],
+)
+def test_json_that_cannot_be_read_wholly_is_refused(assign, content, cause):
+    with pytest.raises(DiarkitError, match=f"talk: .*{cause}"):
+        assign(content)
+
+
+def test_a_segment_with_no_text_has_that_of_its_words(assign):
+    segment = {"start": 1, "end": 3, "words": [{"word": "In"}, {"word": "1999"}]}
+    assert assign({"segments": [segment]}, format="txt") == "[00:00:01] Ann: In 1999\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "first", "second"),
+    [("How far? It's 3.5 km.", "How far?", "It's 3.5 km."), ("How", "how far", "it's 3 5 km")],
+)
+def test_bare_words_take_the_punctuation_of_the_whole_text(assign, text, first, second):
+    listed = words((1, 2, "how"), (2, 3, "far"), (6, 7, "it's"), (7, 8, "3"), (8, 9, "5"), (9, 10, "km"))
+    assert (
+        assign({"text": text, "words": listed}, format="txt") == f"[00:00:01] Ann: {first}\n\n[00:00:06] Bo: {second}\n"
+    )

@@ -12,6 +12,7 @@ from diarkit.turn import Turn
 
 LONGEST_TAIL = 60  # seconds of a transcript after the last turn
 WHISPER_WINDOW = 30  # seconds
+SLOWEST_CHARACTER = 15  # seconds. Speech takes 0.07, and a word stretched over Whisper's window up to 10.
 WORD_LENGTH = 0.4  # seconds
 SENTENCE_TAIL = 1  # second
 
@@ -72,7 +73,10 @@ def require_same_clock(segments: Sequence[Segment], turns: Sequence[Turn], name:
         raise DiarkitError(
             f"{name}: its times restart every {WHISPER_WINDOW} s; they must count from the start of the recording"
         )
-    # Video editors start their clock at one hour, and some programs count in milliseconds.
+    pace = median((segment.end - segment.start) / (len(segment.text) or 1) for segment in segments)
+    if pace > SLOWEST_CHARACTER and last_end > last_turn + LONGEST_TAIL:
+        raise DiarkitError(f"{name}: its times seem to be in milliseconds; they must be in seconds")
+    # Video editors start their clock at one hour.
     if median(segment.start for segment in segments) > last_turn + LONGEST_TAIL:
         raise DiarkitError(
             f"{name}: most of it lies after the end of {turns_name}, at {last_turn:.0f} s; "

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964]\W*$")
 BROKEN_OFF = re.compile(r"(--|\u2014)\W*$")  # as in "I was going to--"
+NUMBER_SO_FAR = re.compile(r"\d[.,:]$")  # 12.50 may be listed as two words.
 LONGEST_PAUSE = 0.5  # seconds, between the words of one phrase
 LONGEST_SKIP = 20  # characters of a segment's text that its words may leave out at a time
 
@@ -32,7 +33,7 @@ class Segment:
 
     def __post_init__(self) -> None:
         if self.words and self.text.strip():
-            _share_out(self.text, self.words)
+            share_out(self.text, self.words)
         elif self.words:
             self.text = "".join(word.text for word in self.words)
 
@@ -82,11 +83,9 @@ def phrases(words: Sequence[Word]) -> list[list[Word]]:
     """Cut after each sentence, whether it is finished or broken off, and at each pause."""
     found = [[word] for word in words[:1]]
     for before, word in pairwise(words):
-        if (
-            SENTENCE_END.search(before.text)
-            or BROKEN_OFF.search(before.text)
-            or word.start - before.end > LONGEST_PAUSE
-        ):
+        is_one_number = NUMBER_SO_FAR.search(before.text) and word.text[:1].isdigit()
+        has_ended = SENTENCE_END.search(before.text) or BROKEN_OFF.search(before.text)
+        if (has_ended or word.start - before.end > LONGEST_PAUSE) and not is_one_number:
             found.append([])
         found[-1].append(word)
     return found
@@ -97,14 +96,14 @@ def plain(text: str) -> str:
     return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", " ", text).split())
 
 
-def _share_out(text: str, words: Sequence[Word]) -> None:
+def share_out(text: str, words: Sequence[Word]) -> None:
     """Give each word its slice of the text, because many tools list words without spaces or punctuation."""
     cuts: list[tuple[Word, int]] = []
-    done, reach = 0, LONGEST_SKIP
+    done, reach, lowered = 0, LONGEST_SKIP, _lower(text)
     for word in words:
-        spelling, word.text = word.text.strip(), ""
+        spelling, word.text = _lower(word.text.strip()), ""
         reach += len(spelling) + 1
-        if spelling and (found := text.find(spelling, done, done + reach)) >= 0:
+        if spelling and (found := lowered.find(spelling, done, done + reach)) >= 0:
             space = text.rfind(" ", done, found)
             cuts.append((word, found if space < 0 else space))
             done, reach = found + len(spelling), LONGEST_SKIP
@@ -112,3 +111,8 @@ def _share_out(text: str, words: Sequence[Word]) -> None:
     edges = [0, *(cut for _, cut in cuts[1:]), len(text)]
     for (word, _), (start, end) in zip(cuts, pairwise(edges), strict=True):
         word.text = text[start:end]
+
+
+def _lower(text: str) -> str:
+    """Of the same length, which `str.lower` does not keep for a Turkish dotted I."""
+    return "".join(letter.lower()[0] for letter in text)

@@ -1,4 +1,4 @@
-"""The JSON of Whisper and its ports: reading it, putting speakers into it, and writing it new."""
+"""The JSON of Whisper, its ports and Parakeet: reading it, putting speakers into it, and writing it new."""
 
 import json
 import math
@@ -14,15 +14,22 @@ from typing import Any
 
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import decode_json
-from diarkit.transcripts.transcript import Original, Segment, Transcript, Word, phrases
+from diarkit.transcripts.transcript import Original, Segment, Transcript, Word, phrases, share_out
 
 Item = dict[str, Any]
 Links = list[tuple[Item, Segment | Word]]  # each object of the JSON, and what it takes its speaker from
 
-SEGMENT_LISTS = ("segments", "chunks", "transcription")
-WORD_LISTS = ("words", "word_segments")
+SEGMENT_LISTS = ("segments", "chunks", "transcription", "segment")
+WORD_LISTS = ("words", "word_segments", "word")
+TEXT_KEYS = ("word", "text", "segment")
+TIME_KEYS = ("start", "end", "offsets", "timestamp")
+LIKE_A_TIME = re.compile(r"start|begin|from|time|offset", re.IGNORECASE)
 CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")  # whisper.cpp's, such as `[_BEG_]`
 CHARACTERS_A_SECOND = 14
+
+
+class UnknownShapeError(Exception):
+    """Its message says what is missing."""
 
 
 def parse_json(text: str, path: Path) -> Transcript:
@@ -30,6 +37,8 @@ def parse_json(text: str, path: Path) -> Transcript:
     links: Links = []
     try:
         segments = _segments({"segments": root} if isinstance(root, list) else root, links)
+    except UnknownShapeError as error:
+        raise DiarkitError(f"{path}: not Whisper JSON: {error}") from None
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
         raise DiarkitError(f"{path}: not Whisper JSON: expected `segments`, each with a `start` and an `end`") from None
     return Transcript(segments, Original("json", partial(_with_speakers, root, links)))
@@ -54,15 +63,12 @@ def _dumps(root: object) -> str:
 
 
 def _segments(root: Item, links: Links) -> list[Segment]:
-    if all(root.get(key) is None for key in SEGMENT_LISTS + WORD_LISTS):
-        raise KeyError(SEGMENT_LISTS)
-    cues = [cue for key in SEGMENT_LISTS for cue in root.get(key) or ()]
-    word_lists = [root[key] for key in WORD_LISTS if root.get(key)]
+    cues, word_lists = _lists(root)
     spans = _filled_in(cues)
     own_words = [_words_of(cue, span, links) for cue, span in zip(cues, spans, strict=True)]
 
     if not cues:
-        segments = _in_phrases(_linked(word_lists.pop(0), links) if word_lists else [])
+        segments = _in_phrases(_linked(word_lists.pop(0), links), root.get("text") or "") if word_lists else []
     elif not any(own_words) and not word_lists and _are_words(spans):
         segments = _in_phrases(spans)
         links += zip(cues, spans, strict=True)
@@ -71,6 +77,9 @@ def _segments(root: Item, links: Links) -> list[Segment]:
             starts = [span.start for span in spans]
             for word in _linked(word_lists.pop(0), links):
                 own_words[_index_at(starts, word.start + min(word.end - word.start, 0.2) / 2)].append(word)
+        for span, words in zip(spans, own_words, strict=True):
+            if not span.text.strip():
+                _space_out(words)
         segments = [Segment(s.start, s.end, s.text, words) for s, words in zip(spans, own_words, strict=True)]
         for cue, segment in zip(cues, segments, strict=True):
             links += [(item, segment) for item in (cue, *(() if segment.words else _word_items(cue)))]
@@ -79,6 +88,32 @@ def _segments(root: Item, links: Links) -> list[Segment]:
     for copies in word_lists:  # WhisperX lists every word a second time, and the two lists must agree.
         links += zip(copies, nested if len(nested) == len(copies) else _found_by_time(copies, segments), strict=True)
     return segments
+
+
+def _lists(root: Item) -> tuple[list[Item], list[list[Item]]]:
+    """The segments, and each list of words beside them. Text or times that would go unread are an error."""
+    holder = root["timestamp"] if isinstance(root.get("timestamp"), dict) else root  # NeMo
+    cue_lists, word_lists = ([holder[key] for key in keys if holder.get(key)] for keys in (SEGMENT_LISTS, WORD_LISTS))
+    is_silence = not root.get("text") and any(holder.get(key) == [] for key in SEGMENT_LISTS + WORD_LISTS)
+    if not (cue_lists or word_lists or is_silence):
+        raise UnknownShapeError(f"expected `segments` or `words` with times; it has {_keys(holder)}")
+    if len(cue_lists) > 1:
+        raise UnknownShapeError(f"expected one list of segments; it has {_keys(holder, SEGMENT_LISTS)}")
+    cues = cue_lists[0] if cue_lists else []
+    for items in (cues, *word_lists, *map(_word_items, cues)):
+        for item in items:
+            if not item.get("words") and not any(key in item for key in TEXT_KEYS):
+                raise UnknownShapeError(f"expected `text` or `word` in an entry that has {_keys(item)}")
+            if not any(key in item for key in TIME_KEYS) and any(map(LIKE_A_TIME.search, item)):
+                raise UnknownShapeError(f"expected `start` and `end` in an entry that has {_keys(item)}")
+    timed = cues if cues and (not word_lists or any(map(_word_items, cues))) else next(iter(word_lists), [])
+    if timed and all(_times(item, is_word=True)[0] is None for item in timed):
+        raise UnknownShapeError(f"expected times in `start` and `end`; its first entry has {_keys(timed[0])}")
+    return cues, word_lists
+
+
+def _keys(item: Item, among: Sequence[str] = ()) -> str:
+    return ", ".join([repr(key) for key in item if key in (among or item)][:8]) or "nothing"
 
 
 def _found_by_time(items: Sequence[Item], segments: Sequence[Segment]) -> list[Segment | Word]:
@@ -99,11 +134,19 @@ def _are_words(spans: Sequence[Word]) -> bool:
     return is_brief and all(len(span.text.split()) < 2 for span in spans)
 
 
-def _in_phrases(words: Sequence[Word]) -> list[Segment]:
+def _in_phrases(words: Sequence[Word], text: str = "") -> list[Segment]:
+    """The whole `text` has the punctuation that a list of words may lack, but it may be only an excerpt."""
+    if text and sum(map(str.isalnum, text)) >= sum(letter.isalnum() for word in words for letter in word.text):
+        share_out(text, words)
+    else:
+        _space_out(words)
+    return [Segment.of_words(phrase) for phrase in phrases(words)]
+
+
+def _space_out(words: Sequence[Word]) -> None:
     if not any(word.text.startswith(" ") for word in words):
         for word in words:
             word.text = " " * (not _is_unspaced(word.text)) + word.text
-    return [Segment.of_words(phrase) for phrase in phrases(words)]
 
 
 def _is_unspaced(text: str) -> bool:
@@ -118,7 +161,7 @@ def _word_items(cue: Item) -> list[Item]:
 
 def _words_of(cue: Item, span: Word, links: Links) -> list[Word]:
     items = _word_items(cue)
-    if not any((time or 0) > 0 for item in items for time in _times(item, is_word=True)):
+    if span.text.strip() and not any((time or 0) > 0 for item in items for time in _times(item, is_word=True)):
         return []
     words: list[Word] = []
     for item, piece in zip(items, _filled_in(items, span), strict=True):
@@ -153,7 +196,10 @@ def _filled_in(items: Sequence[Item], within: Word | None = None) -> list[Word]:
 
 
 def _text(item: Item) -> str:
-    return str(item.get("word") or item.get("text") or "")
+    text = next((item[key] for key in TEXT_KEYS if item.get(key)), "")
+    if isinstance(text, list | dict):
+        raise UnknownShapeError(f"expected plain text in an entry that has {_keys(item)}")
+    return str(text)
 
 
 def _times(item: Item, is_word: bool) -> tuple[float | None, float | None]:
