@@ -209,3 +209,20 @@ def test_bare_words_take_the_punctuation_of_the_whole_text(assign, text, first, 
     assert (
         assign({"text": text, "words": listed}, format="txt") == f"[00:00:01] Ann: {first}\n\n[00:00:06] Bo: {second}\n"
     )
+
+
+@pytest.mark.parametrize(
+    "name", ["Di Wu (she/her)", "Wu, Di", "Di\u2019s phone", "[Acme] Di", "Di [Acme]", "+1 555 0100", "Di | R&D"]
+)
+def test_a_meeting_tools_names_are_labels(assign, name):
+    output = assign(subrip((1, 2, "Cy: Hi."), (7, 8, f"{name}: Note: no.")))
+    assert output == subrip((1, 2, "[Ann] Hi."), (7, 8, "[Bo] Note: no."))
+
+
+def test_clauses_before_colons_are_not_labels(assign):
+    assert "First, the bad news" in assign(subrip((1, 2, "First, the bad news: rain."), (7, 8, "And then: sun.")))
+
+
+def test_our_own_label_with_brackets_is_not_doubled(assign):
+    turns = [(0, 9, "Di [Acme]")]
+    assert assign(once := assign(subrip((1, 2, "Hi.")), turns), turns) == once
