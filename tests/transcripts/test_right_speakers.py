@@ -226,3 +226,23 @@ def test_clauses_before_colons_are_not_labels(assign):
 def test_our_own_label_with_brackets_is_not_doubled(assign):
     turns = [(0, 9, "Di [Acme]")]
     assert assign(once := assign(subrip((1, 2, "Hi.")), turns), turns) == once
+
+
+@pytest.mark.parametrize("count", [1, 20])
+def test_lines_in_a_silent_tail_are_kept_apart(assign, caplog, count):
+    tail = [(90 + 30 * index, 93 + 30 * index, f" Thanks, viewer {index}.") for index in range(count)]
+    output = assign(chunks((1, 4, " Any news?"), (6, 9, " Not yet."), *tail), format="txt")
+    assert "Bo: Not yet.\n\n[00:01:30] unknown: Thanks, viewer 0." in output and output.count("Thanks") == count
+    assert "talk: nobody talks near the line at 00:01:30" in caplog.text
+
+
+def test_a_far_lines_label_is_not_doubled(assign):
+    turns = [(0, 5, "Ann")]
+    once = assign(subrip((1, 2, "Hi."), (40, 42, "Bye.")), turns)
+    assert "[unknown] Bye." in once and assign(once, turns) == once
+
+
+def test_the_transcript_of_a_longer_talk_is_refused(assign):
+    talk = chunks(*((start, start + 3, f" And so we come to point number {start}.") for start in range(0, 600, 3)))
+    with pytest.raises(DiarkitError, match="most of it lies after the end"):
+        assign(talk)

@@ -11,7 +11,7 @@ from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.page import format_page_file
 from diarkit.files.user_files import save_text
 from diarkit.transcripts.documents import write_docx
-from diarkit.transcripts.labelling import label, require_same_clock
+from diarkit.transcripts.labelling import NOBODY, label, require_same_clock, warn_of_far_words
 from diarkit.transcripts.transcript import Transcript
 from diarkit.transcripts.transcript_files import format_transcript, read_transcript
 from diarkit.turn import Turn
@@ -36,9 +36,10 @@ def assign(transcript: FilePath, turns: FilePath | OneRecording, format: str | N
 def read_with_speakers(path: Path, turns: Sequence[Turn], turns_name: str) -> Transcript:
     if not turns:
         raise DiarkitError(f"{path}: there are no turns to take its speakers from")
-    transcript = read_transcript(path, {turn.speaker for turn in turns})
+    transcript = read_transcript(path, {NOBODY, *(turn.speaker for turn in turns)})
     require_same_clock(transcript.segments, turns, str(path), turns_name)
     label(transcript, turns)
+    warn_of_far_words(transcript, str(path))
     return transcript
 
 

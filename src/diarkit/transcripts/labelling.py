@@ -1,20 +1,30 @@
 """Giving each segment and word of a transcript its speaker."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby, pairwise
 from statistics import median
 
-from diarkit.algorithms.attribution import attribute
+import numpy as np
+
+from diarkit.algorithms import spans
+from diarkit.algorithms.attribution import TICKS, attribute
 from diarkit.errors import DiarkitError
+from diarkit.transcripts.subtitles import timestamp
 from diarkit.transcripts.transcript import SENTENCE_END, Segment, Transcript, Word, phrases
 from diarkit.turn import Turn
 
+NOBODY = "unknown"  # the speaker of words that are far from every turn
+FARTHEST_TURN = 10  # seconds
+SLOWEST_TALK = 5  # bytes of text a second, which unlike characters are much alike in all scripts
 LONGEST_TAIL = 60  # seconds of a transcript after the last turn
 WHISPER_WINDOW = 30  # seconds
 SLOWEST_CHARACTER = 15  # seconds. Speech takes 0.07, and a word stretched over Whisper's window up to 10.
 WORD_LENGTH = 0.4  # seconds
 SENTENCE_TAIL = 1  # second
+
+log = logging.getLogger(__name__)
 
 
 def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
@@ -24,6 +34,28 @@ def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
     for segment, speaker in zip(segments, attribute([(each.start, each.end) for each in segments], turns), strict=True):
         votes = Counter(word.speaker for word in segment.words)
         segment.speaker = votes.most_common(1)[0][0] if votes else speaker
+    _disown_far_words(segments, turns)
+
+
+def _disown_far_words(segments: Sequence[Segment], turns: Sequence[Turn]) -> None:
+    """Whisper invents lines in silence. They are kept, since the turns may have missed real speech."""
+    pieces = [piece for segment in segments for piece in (segment, *segment.words)]
+    around = np.array([(piece.start - FARTHEST_TURN, piece.end + FARTHEST_TURN) for piece in pieces]).reshape(-1, 2)
+    talk = spans.bridge(np.round(np.array([turn[:2] for turn in turns]) * TICKS))
+    for piece, heard in zip(pieces, spans.covered(np.round(around * TICKS), talk), strict=True):
+        if not heard:
+            piece.speaker = NOBODY
+
+
+def warn_of_far_words(transcript: Transcript, name: str) -> None:
+    if far := [segment for segment in transcript.split_by_speaker() if segment.speaker == NOBODY]:
+        log.warning(
+            "%s: nobody talks near the line at %s%s; it may be invented, and its speaker is '%s'",
+            name,
+            timestamp(far[0].start).partition(".")[0],
+            f" (and {len(far) - 1} more)" * (len(far) > 1),
+            NOBODY,
+        )
 
 
 def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn]) -> None:
@@ -76,8 +108,11 @@ def require_same_clock(segments: Sequence[Segment], turns: Sequence[Turn], name:
     pace = median((segment.end - segment.start) / (len(segment.text) or 1) for segment in segments)
     if pace > SLOWEST_CHARACTER and last_end > last_turn + LONGEST_TAIL:
         raise DiarkitError(f"{name}: its times seem to be in milliseconds; they must be in seconds")
-    # Video editors start their clock at one hour.
-    if median(segment.start for segment in segments) > last_turn + LONGEST_TAIL:
+    # Video editors start their clock at one hour. Lines invented in a silent tail are sparse, or repeat themselves.
+    tail = [segment.text for segment in segments if segment.start > last_turn + LONGEST_TAIL]
+    starts_late = min(segment.start for segment in segments) > min(turn.start for turn in turns) + LONGEST_TAIL
+    talks_on = len("".join({*tail}).encode(errors="replace")) > SLOWEST_TALK * (last_end - last_turn)
+    if len(tail) > len(segments) / 2 and (starts_late or talks_on):
         raise DiarkitError(
             f"{name}: most of it lies after the end of {turns_name}, at {last_turn:.0f} s; "
             "its times must count from the start of the same recording"
