@@ -11,6 +11,7 @@ import diarkit
 from diarkit import Turn
 from diarkit.api.assigning import write_transcript
 from diarkit.formats.rttm import format_rttm
+from diarkit.transcripts.documents import paragraphs
 from diarkit.transcripts.labelling import label
 from diarkit.transcripts.transcript import Transcript
 
@@ -62,6 +63,20 @@ def test_the_pages_words_are_spaced_as_in_the_text():
     texts = {"A check-up": ["A", "check", "-up"], "你好吗": ["你好", "吗"]}
     transcript = Transcript.of_segments((0, 1, text, [(0, 1, word) for word in own]) for text, own in texts.items())
     assert [text for _, _, text, _ in transcript.timed_words()] == [" A", " check", "-up", " 你好", "吗"]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["我们明\n天出", " 发\u3002", "好"], "我们明天出发\u3002好"),
+        (["下午", "3点"], "下午3点"),
+        (["내일\n가요", "네"], "내일 가요 네"),
+    ],
+)
+def test_lines_are_joined_as_their_script_joins_words(texts, expected):
+    transcript = Transcript.of_segments((0, 1, text, []) for text in texts)
+    assert [paragraph.text for paragraph in paragraphs(transcript)] == [expected]
+    assert "".join(text for _, _, text, _ in transcript.timed_words()) == f" {expected}"
 
 
 def test_the_suffix_picks_the_format(in_scratch):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from diarkit.files.user_files import saving
 from diarkit.transcripts.subtitles import timestamp
-from diarkit.transcripts.transcript import Transcript, plain
+from diarkit.transcripts.transcript import Transcript, plain, running_text
 
 MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>&~|$]")  # Those that act only at the start of a line never stand there.
 
@@ -25,7 +25,7 @@ def paragraphs(transcript: Transcript) -> Iterator[Paragraph]:
     for speaker, run in groupby(transcript.split_by_speaker(), key=lambda segment: segment.speaker):
         turn = list(run)
         time = timestamp(turn[0].start).partition(".")[0]
-        yield Paragraph(time, plain(speaker), plain(" ".join(segment.text for segment in turn)))
+        yield Paragraph(time, plain(speaker), running_text(turn))
 
 
 def format_plain_text(transcript: Transcript) -> str:

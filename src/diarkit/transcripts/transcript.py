@@ -9,6 +9,8 @@ from typing import NamedTuple
 SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964]\W*$")
 BROKEN_OFF = re.compile(r"(--|\u2014)\W*$")  # as in "I was going to--"
 NUMBER_SO_FAR = re.compile(r"\d[.,:]$")  # 12.50 may be listed as two words.
+CJK = r"\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff"  # with their punctuation
+CJK_LINE_BREAK = re.compile(rf"(?<=[{CJK}])\s*\n\s*(?=[{CJK}\d])|(?<=\d)\s*\n\s*(?=[{CJK}])")
 LONGEST_PAUSE = 0.5  # seconds, between the words of one phrase
 LONGEST_SKIP = 20  # characters of a segment's text that its words may leave out at a time
 
@@ -70,11 +72,13 @@ class Transcript:
 
     def timed_words(self) -> Iterator[tuple[float, float, str, str]]:
         """(start, end, text, speaker) rows whose texts add up to one line. A segment with no word times is one word."""
+        last = ""
         for segment in self.segments:
-            before = " "
+            before = "" if CJK_LINE_BREAK.search(f"{last[-1:]}\n{segment.text.lstrip()[:1]}") else " "
             for word in segment.words or [Word(segment.start, segment.end, segment.text, segment.speaker)]:
                 if text := plain(word.text):
-                    is_spaced = before[-1:].isspace() or word.text[0].isspace()
+                    is_spaced = before[-1:].isspace() or (word.text[0].isspace() and bool(before))
+                    last = text
                     yield word.start, word.end, " " * is_spaced + text, word.speaker
                 before = word.text or before
 
@@ -93,7 +97,12 @@ def phrases(words: Sequence[Word]) -> list[list[Word]]:
 
 def plain(text: str) -> str:
     """One line, without the control codes and halves of characters that documents cannot hold."""
+    text = CJK_LINE_BREAK.sub("", text)  # Chinese and Japanese break a line anywhere, even inside a word.
     return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", " ", text).split())
+
+
+def running_text(segments: Iterable[Segment]) -> str:
+    return plain("\n".join(segment.text for segment in segments))
 
 
 def share_out(text: str, words: Sequence[Word]) -> None:

@@ -3,7 +3,6 @@
 import json
 import math
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -14,7 +13,7 @@ from typing import Any
 
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import decode_json
-from diarkit.transcripts.transcript import Original, Segment, Transcript, Word, phrases, share_out
+from diarkit.transcripts.transcript import CJK, Original, Segment, Transcript, Word, phrases, running_text, share_out
 
 Item = dict[str, Any]
 Links = list[tuple[Item, Segment | Word]]  # each object of the JSON, and what it takes its speaker from
@@ -25,6 +24,7 @@ TEXT_KEYS = ("word", "text", "segment")
 TIME_KEYS = ("start", "end", "offsets", "timestamp")
 LIKE_A_TIME = re.compile(r"start|begin|from|time|offset", re.IGNORECASE)
 CONTROL_TOKEN = re.compile(r"\[_\w+\]|<\|.*\|>")  # whisper.cpp's, such as `[_BEG_]`
+UNSPACED = re.compile(rf"[{CJK}\u0e00-\u0eff]")  # Thai and Lao, too, put no spaces between words.
 CHARACTERS_A_SECOND = 14
 
 
@@ -48,7 +48,7 @@ def format_json(transcript: Transcript) -> str:
     segments = [asdict(segment) for segment in transcript.split_by_speaker()]
     for word in (word for segment in segments for word in segment["words"]):
         word["word"] = word.pop("text")
-    return _dumps({"text": " ".join(segment["text"].strip() for segment in segments), "segments": segments})
+    return _dumps({"text": running_text(transcript.segments), "segments": segments})
 
 
 def _with_speakers(root: object, links: Links) -> str:
@@ -146,12 +146,7 @@ def _in_phrases(words: Sequence[Word], text: str = "") -> list[Segment]:
 def _space_out(words: Sequence[Word]) -> None:
     if not any(word.text.startswith(" ") for word in words):
         for word in words:
-            word.text = " " * (not _is_unspaced(word.text)) + word.text
-
-
-def _is_unspaced(text: str) -> bool:
-    """Whether it starts in a script that puts no spaces between words."""
-    return bool(text) and unicodedata.name(text[0], "").startswith(("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO"))
+            word.text = " " * (not UNSPACED.match(word.text)) + word.text
 
 
 def _word_items(cue: Item) -> list[Item]:
@@ -165,7 +160,7 @@ def _words_of(cue: Item, span: Word, links: Links) -> list[Word]:
         return []
     words: list[Word] = []
     for item, piece in zip(items, _filled_in(items, span), strict=True):
-        if words and not cue.get("words") and not piece.text.startswith(" ") and not _is_unspaced(piece.text):
+        if words and not cue.get("words") and not piece.text.startswith(" ") and not UNSPACED.match(piece.text):
             words[-1].text += piece.text  # A token may be part of a word, or its punctuation.
             words[-1].end = max(words[-1].end, piece.end)
         else:
