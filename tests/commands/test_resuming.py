@@ -106,7 +106,7 @@ def test_a_run_that_dies_between_a_file_and_its_record_is_redone(run, tmp_path, 
         patch.setattr(resuming, "write_result", dying)
         run("--num-speakers", "2")
     assert (tmp_path / "out/a.rttm").read_text() != before
-    with (tmp_path / "out" / resuming.JOURNAL).open("a") as journal:
+    with (tmp_path / "out" / resuming.Journal.name).open("a") as journal:
         journal.write('\n["b", "rt')
     assert (run("--num-speakers", "1"), run("--num-speakers", "1")) == ("a", "")
     assert (tmp_path / "out/a.rttm").read_text() == before

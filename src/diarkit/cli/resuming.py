@@ -1,10 +1,12 @@
-"""Which results in a folder are up to date, so that `diarize -o DIR` can be stopped and resumed."""
+"""Which results in a folder are up to date, so that a command with `-o DIR` can be stopped and resumed."""
 
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,10 +22,10 @@ from diarkit.files.names import file_name
 from diarkit.files.user_files import ledger_in_use
 from diarkit.formats.catalogue import SUFFIXES
 from diarkit.models.model import Model
+from diarkit.speakers.naming import Naming
 from diarkit.stages.pipeline import models_of, plan
 from diarkit.stages.speaker_count import SPEAKER_LIMITS
 
-JOURNAL = ".diarkit-results"
 LOST = (None, key_of_text(""))  # A crash or a full disk may cut a file to nothing.
 
 log = logging.getLogger(__name__)
@@ -47,6 +49,13 @@ def recording_keys(corpus: Corpus, system: object) -> dict[str, str]:
     }
 
 
+def naming_key(naming: Naming) -> list[object]:
+    """Of the voice samples. With an index, each result is asked for anew, and its names are compared."""
+    if not naming.known or naming.index:
+        return []
+    return [{name: [*map(status_key, files)] for name, files in naming.known.files.items()}]
+
+
 class Entry(NamedTuple):
     """The keys of a result's file."""
 
@@ -60,8 +69,10 @@ class Entry(NamedTuple):
 class Journal:
     """What each file was made from, and what it held. Lines are only added, so a kill can spoil just the last one."""
 
+    name, suffixes = ".diarkit-results", SUFFIXES
+
     def __init__(self, folder: Path, formats: Sequence[str], corpus: Corpus, keys: Mapping[str, str]) -> None:
-        self.folder, self.formats, self.keys, self.path = folder, formats, keys, folder / JOURNAL
+        self.folder, self.formats, self.keys, self.path = folder, formats, dict(keys), folder / self.name
         self.audio = {name: (file, status_key(file)) for name in keys if isinstance(file := corpus.sources[name], Path)}
         self.entries: dict[tuple[str, str], Entry] = {}
         for line in self.path.read_bytes().splitlines() if self.path.exists() else ():
@@ -74,6 +85,17 @@ class Journal:
         """The formats in which a recording's result is missing or stale."""
         return [form for form in self.formats if not self._stands(recording, form)]
 
+    def left_of(self, corpus: Corpus) -> Corpus:
+        left = {name: source for name, source in sorted(corpus.sources.items()) if self.outdated(name)}
+        if done := len(corpus.sources) - len(left):
+            log.info("%s: %d of %d recordings are up to date", self.folder, done, len(corpus.sources))
+        return replace(corpus, sources=left)
+
+    def expect_names_of(self, result: Annotation) -> None:
+        """An index's names and turns may change while all else stays."""
+        if result.recording in self.keys:
+            self.keys[result.recording] = key_of([self.keys[result.recording], result.turns, result.match_scores])
+
     def new_corrections(self) -> Iterator[tuple[str, Path, Path]]:
         """Yield the recording, the result and the audio of each edit, once."""
         for (recording, form), entry in self.entries.items():
@@ -83,7 +105,8 @@ class Journal:
                     yield recording, path, self.audio[recording][0]
                     self._note(recording, form, entry._replace(imported=content))
 
-    def write(self, result: Annotation) -> None:
+    def write(self, result: Annotation, save: Callable[[Path, str], object] | None = None) -> None:
+        """`save` writes a file in a format, if that is to hold more than the result."""
         recording, forms = result.recording, self.outdated(result.recording)
         sound = self._sound(recording) if forms else None
         for form in forms:
@@ -92,13 +115,13 @@ class Journal:
                 self._note(recording, form, Entry())  # Or, after a kill, the new file would pass for an edit.
                 if ledger := ledger_in_use.get():
                     ledger.ours.add((path.resolve(), old.content))
-            write_result(result, path, form)
+            (save or partial(write_result, result))(path, form)
             if recording in self.keys:
                 entry = Entry(self._key(recording, form), content_key(path), self.audio[recording][1], sound)
                 self._note(recording, form, entry)
 
     def _file(self, recording: str, form: str) -> Path:
-        return self.folder / file_name(recording, SUFFIXES[form], mirror=True)
+        return self.folder / file_name(recording, self.suffixes[form], mirror=True)
 
     def _stands(self, recording: str, form: str) -> bool:
         path, entry = self._file(recording, form), self.entries.get((recording, form), Entry())

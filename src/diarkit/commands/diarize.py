@@ -27,12 +27,11 @@ from diarkit.cli.options import (
     formats_from,
     settings_from,
 )
-from diarkit.cli.resuming import Journal, recording_keys, system_key
+from diarkit.cli.resuming import Journal, naming_key, recording_keys, system_key
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.export.destinations import destination_of, open_joined
-from diarkit.files.keys import key_of, status_key
 from diarkit.files.user_files import require_writable
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming, Outcomes
@@ -93,14 +92,11 @@ def _needs_voices(arguments: argparse.Namespace) -> bool:
 
 def _fill_folder(folder: Path, corpus: Corpus, naming: Naming, arguments: argparse.Namespace, note: Take) -> list[str]:
     options = [system_key(naming.settings, arguments.model), speaker_limits({}, naming.settings), arguments.embeddings]
-    if naming.known and not naming.index:
-        options.append({name: [*map(status_key, files)] for name, files in naming.known.files.items()})
-    keys = recording_keys(corpus, options)
+    keys = recording_keys(corpus, [*options, *naming_key(naming)])
     journal = Journal(folder, formats_from(arguments) or ["rttm"], corpus, keys)
 
     def write_with_todays_names(result: Result) -> None:
-        if result.recording in keys:
-            keys[result.recording] = key_of([keys[result.recording], result.turns, result.match_scores])
+        journal.expect_names_of(result)
         journal.write(result)
 
     if naming.index:  # Only the index knows what it holds, and what a user has decided since.
@@ -113,10 +109,7 @@ def _fill_folder(folder: Path, corpus: Corpus, naming: Naming, arguments: argpar
             except DiarkitError as error:
                 log.warning("%s (so this edit is not in the index)", error)
         return _diarize(corpus, naming, arguments, [write_with_todays_names, note])
-    left = {recording: source for recording, source in sorted(corpus.sources.items()) if journal.outdated(recording)}
-    if done := len(corpus.sources) - len(left):
-        log.info("%s: %d of %d recordings are up to date", folder, done, len(corpus.sources))
-    return _diarize(replace(corpus, sources=left), naming, arguments, [journal.write])
+    return _diarize(journal.left_of(corpus), naming, arguments, [journal.write])
 
 
 def _diarize(corpus: Corpus, naming: Naming, arguments: argparse.Namespace, takers: Sequence[Take]) -> list[str]:
