@@ -24,6 +24,7 @@ LEFT_OUT = {
     "tests/run.sh": "it installs",
     "--config accurate": "it downloads models",
     "diarkit transcribe": "it downloads a model",
+    "diarkit.transcribe(": "it downloads a model",
     "ct2-transformers-converter": "it downloads a model",
     "slurm": "it needs a cluster",
     "run.sh --train": "it trains for long",

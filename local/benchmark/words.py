@@ -19,8 +19,9 @@ import numpy as np
 import soundfile
 
 from diarkit import Diarizer
+from diarkit.api.transcribing import recognise
 from diarkit.arrays import Array
-from diarkit.audio.reader import read_mono
+from diarkit.audio.reader import from_samples, read_mono
 from diarkit.cli.script import script_parser
 from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import reporting_to_stderr
@@ -28,7 +29,7 @@ from diarkit.files.text import write_text
 from diarkit.models.whisper import SAMPLE_RATE, Whisper
 from diarkit.transcripts.labelling import label
 from diarkit.transcripts.transcript import SENTENCE_END, Transcript, Word
-from diarkit.transcripts.transcript_files import format_transcript, read_transcript
+from diarkit.transcripts.transcript_files import read_transcript
 from diarkit.turn import Turn
 
 SAME_TIME = 1  # second, between the ends of a word in two transcripts
@@ -42,7 +43,9 @@ def whisper() -> Whisper:
 
 def transcribed(samples: Array, name: str) -> Transcript:
     if not (file := arguments.keep / f"{name}.json").exists():
-        write_text(file, format_transcript(Transcript(list(whisper().segments(samples))), "json"))
+        diarizer, audio = Diarizer(), from_samples(samples, SAMPLE_RATE)
+        result = diarizer(samples, sample_rate=SAMPLE_RATE, recording=name)
+        write_text(file, recognise(whisper(), audio, result, diarizer.settings).format("json"))
     return read_transcript(file)
 
 

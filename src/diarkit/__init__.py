@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from diarkit.api.comparison import evaluate, score
     from diarkit.api.diarizer import Diarizer, diarize
     from diarkit.api.result import Result
+    from diarkit.api.transcribing import transcribe
     from diarkit.errors import DiarkitError
     from diarkit.speakers.index import SpeakerIndex
     from diarkit.speakers.known_voices import KnownVoices
@@ -31,6 +32,7 @@ __all__ = [
     "diarize",
     "evaluate",
     "score",
+    "transcribe",
 ]
 
 _HOMES = {
@@ -44,6 +46,7 @@ _HOMES = {
     "diarize": "api.diarizer",
     "evaluate": "api.comparison",
     "score": "api.comparison",
+    "transcribe": "api.transcribing",
 }
 
 

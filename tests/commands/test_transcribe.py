@@ -1,7 +1,9 @@
 import argparse
 import json
 import sys
+import tracemalloc
 from importlib.util import find_spec
+from itertools import pairwise, repeat
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,8 +13,17 @@ import pytest
 import soundfile
 from conftest import DEMO, call, command, needs, refusal
 
+import diarkit
+from diarkit import Turn
+from diarkit.algorithms import spans
+from diarkit.api.transcribing import recognise
+from diarkit.audio.reader import Audio, from_samples
 from diarkit.commands import transcribe
 from diarkit.errors import DiarkitError
+from diarkit.models.whisper import Whisper
+from diarkit.transcripts.transcript import Word
+
+RATE = 16000
 
 pytestmark = pytest.mark.usefixtures("in_scratch")
 
@@ -22,26 +33,179 @@ def run(*arguments):
     transcribe.run(parser.parse_args(list(map(str, arguments))))
 
 
-@pytest.fixture
-def word_a_turn(monkeypatch, truth):
-    """In place of the library: it hears one word in the middle of each of the demo's long turns."""
+class Library:
+    """In place of faster-whisper. It hears a word in each tone, named for its pitch, or else one word a second."""
+
+    supported_languages = ("en", "de", "yue")
+    hf_tokenizer = SimpleNamespace(token_to_id={"<|en|>": 50259, "<|de|>": 50261}.get)
+
+    def __init__(self):
+        self.heard, self.detections, self.downloads, self.hear = [], 0, [], word_a_second
+
+    def download_model(self, name, revision, local_files_only=False):
+        folder = Path("cache")
+        if not local_files_only:
+            self.downloads.append((name, revision))
+            folder.mkdir(exist_ok=True)
+            for file in ("model.bin", "config.json"):
+                (folder / file).touch()
+        folder.stat()
+        return str(folder)
+
+    def WhisperModel(self, folder, **_):
+        return self
+
+    def detect_language(self, samples):
+        self.detections += 1
+        return "de", 0.9, []
+
+    def transcribe(self, samples, language, **_):
+        self.heard.append((len(samples) / RATE, language))
+        words = [SimpleNamespace(start=start, end=end, word=text) for start, end, text in self.hear(samples)]
+        segment = SimpleNamespace(start=0, end=len(samples) / RATE, text="".join(w.word for w in words), words=words)
+        return [segment] * bool(words), None
+
+
+def word_a_second(samples):
+    return [(second + 0.4, second + 0.6, " word.") for second in range(len(samples) // RATE)]
+
+
+def word_a_tone(samples):
+    for start, end in spans.from_mask(samples[: len(samples) // 160 * 160].reshape(-1, 160).std(axis=1) > 0.1):
+        spectrum = np.abs(np.fft.rfft(samples[start * 160 : end * 160], RATE))
+        yield start / 100, end / 100, f" {round(int(spectrum.argmax()), -2)}."
+
+
+def tone(pitch, seconds, rate=RATE):
+    return 0.5 * np.sin(2 * np.pi * pitch * np.arange(round(seconds * rate)) / rate, dtype=np.float32)
+
+
+@pytest.fixture(autouse=True)
+def library(in_scratch, monkeypatch, request):
     for name in ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY"):  # Loading sets them, and the test undoes it.
         monkeypatch.setenv(name, "1")
-    middles = [((turn.start + turn.end) / 2, turn.speaker) for turn in truth if turn.end - turn.start > 3]
-    words = [SimpleNamespace(start=time, end=time + 0.3, word=f" {name}.") for time, name in middles]
-    segments = [SimpleNamespace(start=word.start, end=word.end, text=word.word, words=[word]) for word in words]
-    model = SimpleNamespace(supported_languages=["en"], transcribe=lambda samples, **_: (segments, None))
-    monkeypatch.setitem(sys.modules, "faster_whisper", SimpleNamespace(WhisperModel=lambda *_, **__: model))
+    if not request.node.get_closest_marker("hub"):
+        monkeypatch.setitem(sys.modules, "faster_whisper", Library())
+    return sys.modules.get("faster_whisper")
 
 
-def test_a_folder_gets_a_transcript_for_each_recording_that_can_be_read(word_a_turn):
+@pytest.fixture
+def clip(in_scratch):
+    samples, rate = soundfile.read(DEMO)
+    soundfile.write("clip.wav", samples[: 8 * rate], rate)
+    return "clip.wav"
+
+
+def recognised(audio, turns, **more):
+    result = diarkit.Result("talk", turns[-1].end, turns, **more)
+    return recognise(Whisper("turbo", None, 1), audio, result, diarkit.Diarizer().settings)
+
+
+def words_of(transcription):
+    return [word for segment in transcription.segments for word in segment.words]
+
+
+def test_every_word_keeps_its_time_and_speaker_across_pieces_and_silences(library, caplog):
+    caplog.set_level("INFO")
+    random, rate, library.hear = np.random.default_rng(0), 22050, word_a_tone
+    samples, said, turns, time = np.zeros(900 * rate, np.float32), [], [], 3.0
+    while time < 700:
+        speaker, first = random.choice(["Ann", "Bo"]), time
+        for _ in range(random.integers(1, 9) if turns else 120):  # The first turn is too long for one piece.
+            said.append((time, time + 1, f" {(pitch := 100 * random.integers(2, 30))}.", speaker))
+            samples[round(time * rate) :][:rate] = tone(pitch, 1, rate)
+            time += 1.5
+        turns.append(Turn(first, time - 0.5, speaker))
+        time += random.choice([0, 1, 12])
+    transcription = recognised(from_samples(samples, rate), turns)
+
+    words = words_of(transcription)
+    assert [(word.text, word.speaker) for word in words] == [row[2:] for row in said]
+    assert np.allclose([(word.start, word.end) for word in words], [row[:2] for row in said], atol=0.02)
+    assert all(b.start - a.end < 3 for each in transcription.segments for a, b in pairwise(each.words))
+    seconds, languages = zip(*library.heard, strict=True)
+    assert len(seconds) > 3 and max(seconds) <= 150 and sum(seconds) < 600
+    assert set(languages) == {transcription.language} == {"de"} and library.detections == 1
+    assert "talk: detected the language de" in caplog.text and "no words" not in caplog.text
+
+
+def test_memory_does_not_grow_with_the_length(library):
+    def peak(minutes):
+        audio = Audio("talk", RATE, 1, repeat(tone(200, 10)[:, None], 6 * minutes))
+        tracemalloc.start()
+        try:
+            recognised(audio, [Turn(0, 60 * minutes, "Ann")])
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    library.hear = lambda samples: []
+    assert peak(60) < 1.2 * peak(10)
+
+
+def test_long_speech_without_words_is_reported(library, caplog):
+    library.hear = word_a_tone
+    samples = np.r_[tone(200, 3), np.zeros(77 * RATE, np.float32)]
+    recognised(from_samples(samples, RATE), [Turn(0, 3, "Ann"), Turn(20, 22, "Bo"), Turn(61, 70, "Bo")])
+    assert caplog.messages[-1] == "talk: Whisper heard no words in the speech at 1:01-1:10"
+
+
+def test_two_who_talk_at_once_on_their_own_channels_keep_their_words(library):
+    library.hear = word_a_tone
+    samples = np.column_stack([np.r_[tone(300, 3), tone(0, 1)], np.r_[tone(0, 1), tone(700, 3)]])
+    turns, channels = [Turn(0, 3, "Ann"), Turn(1, 4, "Bo")], {"Ann": 1, "Bo": 2}
+    words = words_of(recognised(from_samples(samples, RATE), turns, channels=channels))
+    assert words == [Word(0, 3, " 300.", "Ann"), Word(1, 4, " 700.", "Bo")]
+
+
+def test_the_hub_is_asked_only_for_what_the_cache_lacks(library):
+    for _ in range(2):
+        Whisper("turbo", None, 1)
+    [(_, revision)] = library.downloads
+    assert len(revision) == 40
+    Path("cache/model.bin").unlink()
+    Whisper("turbo", None, 1)
+    assert len(library.downloads) == 2
+
+
+def test_a_folder_gets_a_transcript_for_each_recording_that_can_be_read():
     Path("broken.wav").write_text("no sound")
     soundfile.write("silence.wav", np.zeros(16000), 16000)
     with pytest.raises(DiarkitError, match=r"broken\.wav"):
         run("broken.wav", DEMO, "silence.wav", "-o", "out", "--format", "json")
     assert json.loads(Path("out/silence.json").read_text())["segments"] == []
-    pairs = {(each["text"], each["speaker"]) for each in json.loads(Path("out/demo.json").read_text())["segments"]}
-    assert len(pairs) == len(dict(pairs)) == len(set(dict(pairs).values())) == 3
+    assert len({each["speaker"] for each in json.loads(Path("out/demo.json").read_text())["segments"]}) == 3
+
+
+@pytest.mark.parametrize("naming", [[], ["--index", "people.db"]])
+def test_a_rerun_does_only_what_is_missing_or_stale_and_keeps_an_edit(library, clip, naming):
+    def pieces_heard(*more):
+        library.heard.clear()
+        run(clip, "-o", "out", "--format", "txt", "--format", "docx", *naming, *more)
+        return len(library.heard)
+
+    assert [pieces_heard(), pieces_heard()] == [1, 0]
+    Path("out/clip.docx").unlink()
+    assert [pieces_heard(), pieces_heard("--whisper", "small"), pieces_heard()] == [1, 1, 1]
+    Path("out/clip.txt").write_text("corrected")
+    assert [pieces_heard(), pieces_heard("--language", "en")] == [0, 1]
+    assert Path("out/clip.txt").read_text() == "corrected"
+    assert sorted(path.name for path in Path("out").glob("clip*")) == ["clip.docx", "clip.txt"]
+
+
+def test_python_gives_the_commands_transcript_for_audio_in_any_form(clip):
+    run(clip, "-o", "command.srt", "--language", "en")
+    samples, rate = soundfile.read(clip)
+    with Path(clip).open("rb") as file:
+        for audio, more in [(clip, {}), (file, {}), (Path(clip).read_bytes(), {}), (samples, {"sample_rate": rate})]:
+            transcription = diarkit.transcribe(audio, language="en", **more)
+            assert transcription.format("srt") == Path("command.srt").read_text() != ""
+    transcription.write("clip.docx")
+    assert "word." in docx.Document("clip.docx").paragraphs[-1].text
+    with pytest.raises(DiarkitError, match="expected one of the formats"):
+        transcription.write("clip.pdf")
+    with pytest.raises(DiarkitError, match="no argument 'speakers'"):
+        diarkit.transcribe(clip, speakers=2)
 
 
 @pytest.mark.parametrize(
@@ -50,15 +214,16 @@ def test_a_folder_gets_a_transcript_for_each_recording_that_can_be_read(word_a_t
         ([DEMO, "-o", "a.pdf"], "a.pdf: its suffix names no format"),
         ([DEMO, DEMO.with_suffix(".rttm"), "-o", "a.txt"], "holds one recording"),
         (["-", "-o", "a.txt"], "must be a file"),
-        ([DEMO, "-o", "a.txt", "--language", "english"], "knows only en"),
+        ([DEMO, "-o", "a.txt", "--language", "english"], "knows only de, en$"),
+        ([DEMO, "-o", "a.txt", "--language", "yue"], "knows only de, en$"),
     ],
 )
-def test_refusals(word_a_turn, arguments, cause):
+def test_refusals(arguments, cause):
     with pytest.raises(DiarkitError, match=cause):
         run(*arguments)
 
 
-def test_the_missing_extra_is_named(word_a_turn, monkeypatch):
+def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "faster_whisper", None)
     with pytest.raises(DiarkitError, match="extra `transcribe`"):
         run(DEMO, "-o", "a.txt")
@@ -85,5 +250,6 @@ def test_the_real_library_takes_the_demo_to_a_document_and_a_page(truth):
     assert "speaker3" in document and longest in document
     assert longest in Path("demo.html").read_text(encoding="utf-8")
 
+    assert "knows only af" in refusal("transcribe", DEMO, "--whisper", "tiny", "--language", "yue", "-o", "a.txt")
     Path("empty").mkdir()
     assert "empty: could not be loaded" in refusal("transcribe", DEMO, "--whisper", "empty", "-o", "a.txt")

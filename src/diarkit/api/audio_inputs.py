@@ -32,6 +32,8 @@ def as_source(audio: Any, sample_rate: float | None, recording: str) -> Iterator
     """An open file is read from where it stands to its end, and stays open."""
     if isinstance(audio, str | os.PathLike):
         yield Path(audio)
+    elif isinstance(audio, Audio | Spool):
+        yield audio
     elif not isinstance(audio, Bytes) and not hasattr(audio, "read"):
         yield _as_audio(audio, sample_rate)
     elif sample_rate is not None:

@@ -1,4 +1,5 @@
 """Write who said what. It needs the extra `transcribe`.
+A rerun with -o DIR skips the recordings whose transcripts are up to date.
 
 examples:
   diarkit transcribe interview.m4a -o interview.docx
@@ -8,32 +9,36 @@ examples:
 
 import argparse
 import logging
+from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
-from diarkit.api.assigning import write_transcript
 from diarkit.api.batch import diarize_all
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
+from diarkit.api.transcribing import Transcription, recognise
 from diarkit.audio.folders import name_sources
-from diarkit.audio.reader import read_mono
 from diarkit.audio.sources import Source
 from diarkit.cli.options import add_naming_options, add_system_options, formats_from, settings_from
-from diarkit.cli.resuming import system_key
+from diarkit.cli.resuming import Journal, naming_key, recording_keys, system_key
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import Corpus, read_speech
 from diarkit.errors import AudioError, DiarkitError, raise_failures
 from diarkit.export.destinations import destination_of
+from diarkit.files.keys import status_key
 from diarkit.files.user_files import require_savable
-from diarkit.models.whisper import SAMPLE_RATE, Whisper
+from diarkit.models.whisper import DEFAULT_MODEL, Whisper
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming
-from diarkit.transcripts.labelling import label
-from diarkit.transcripts.transcript import Transcript
+from diarkit.stages.speaker_count import speaker_limits
 from diarkit.transcripts.transcript_files import FORMATS
 
 log = logging.getLogger(__name__)
+
+
+class TranscriptJournal(Journal):
+    name, suffixes = ".diarkit-transcripts", FORMATS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,10 +54,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a format to write beside FILE, or in DIR; repeat it for several (default in DIR: docx)",
     )
     parser.add_argument(
-        "--whisper", default="turbo", metavar="NAME_OR_FOLDER", help="faster-whisper's model (default: %(default)s)"
+        "--whisper",
+        default=DEFAULT_MODEL,
+        metavar="NAME_OR_FOLDER",
+        help="Whisper's model (default: %(default)s)",
     )
     parser.add_argument("--language", type=str.lower, metavar="CODE", help="such as en or de (default: detect it)")
-    parser.add_argument("--speech", type=Path, metavar="DIR_OR_FILE", help="look for speakers only in these regions")
+    parser.add_argument("--speech", type=Path, metavar="DIR_OR_FILE", help="transcribe only these regions")
     add_naming_options(parser)
     add_system_options(parser)
 
@@ -75,7 +83,13 @@ def run(arguments: argparse.Namespace) -> None:
         require_savable(file)
     model, needs_voices = arguments.model, bool(arguments.voices or arguments.index_file)
     naming = Naming(Diarizer(settings, model), arguments.voices, arguments.index_file)
-    system = system_key(settings, model) if naming.index else ""
+    system, journal = system_key(settings, model), None
+    if not target.named:
+        options = [system, speaker_limits({}, settings), _model_key(arguments.whisper), arguments.language]
+        keys = recording_keys(corpus, [*options, *naming_key(naming)])
+        journal = TranscriptJournal(target.path, formats, corpus, keys)
+        if not naming.index and not (corpus := journal.left_of(corpus)).sources:
+            return
     whisper = Whisper(arguments.whisper, arguments.language, available_cores())
 
     failures = []
@@ -85,25 +99,32 @@ def run(arguments: argparse.Namespace) -> None:
             if isinstance(result, AudioError):
                 failures.append(str(result))
                 continue
-            transcript = _transcribe(whisper, corpus.sources[result.recording], result, settings)
-            for form, file in target.files(result.recording, formats).items():
-                write_transcript(transcript, result, file, form)
-                log.info("wrote %s", file)
+            if journal and naming.index:
+                journal.expect_names_of(result)
+            if journal and not journal.outdated(result.recording):
+                log.info("%s: is up to date", result.recording)
+                continue
+            save = partial(_save, _transcribe(whisper, corpus.sources[result.recording], result, settings))
+            if journal:
+                journal.write(result, save)
+            else:
+                for form, file in target.files(result.recording, formats).items():
+                    save(file, form)
             note(result)
     raise_failures(failures)
 
 
-def _transcribe(whisper: Whisper, source: Source, result: Result, settings: Settings) -> Transcript:
-    transcript = Transcript([])
-    if not result.turns:
-        return transcript
-    samples = read_mono(source, SAMPLE_RATE, settings["audio.channel"] or None, settings["audio.track"])
+def _model_key(whisper: str) -> object:
+    folder = Path(whisper)
+    return [status_key(file) for file in sorted(folder.iterdir()) if file.is_file()] if folder.is_dir() else whisper
+
+
+def _transcribe(whisper: Whisper, source: Source, result: Result, settings: Settings) -> Transcription:
     layout = "{desc}: {percentage:3.0f} %|{bar}| {elapsed}<{remaining}"
-    with tqdm(desc=result.recording, total=result.duration, bar_format=layout, leave=False, disable=None) as bar:
-        for segment in whisper.segments(samples):
-            transcript.segments.append(segment)
-            bar.update(max(0, min(segment.end, result.duration) - bar.n))
-    if not transcript.segments:
-        log.warning("%s: Whisper heard no words", result.recording)
-    label(transcript, result.turns)
-    return transcript
+    with tqdm(desc=result.recording, total=1000, bar_format=layout, leave=False, disable=None) as bar:
+        return recognise(whisper, source, result, settings, lambda share: bar.update(int(1000 * share)))
+
+
+def _save(transcription: Transcription, file: Path, format: str) -> None:
+    transcription.write(file, format)
+    log.info("wrote %s", file)
