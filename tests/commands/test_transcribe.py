@@ -47,7 +47,7 @@ class Library:
         if not local_files_only:
             self.downloads.append((name, revision))
             folder.mkdir(exist_ok=True)
-            for file in ("model.bin", "config.json"):
+            for file in ("model.bin", "config.json", "tokenizer.json"):
                 (folder / file).touch()
         folder.stat()
         return str(folder)

@@ -65,7 +65,7 @@ def _fetch(faster_whisper: ModuleType, source: str) -> str:
     name, revision = PINNED.get(source, (source, None))
     with suppress(FileNotFoundError):
         cached: str = faster_whisper.download_model(name, revision=revision, local_files_only=True)
-        if all(Path(cached, file).is_file() for file in ("model.bin", "config.json")):
+        if all(Path(cached, file).is_file() for file in ("model.bin", "config.json", "tokenizer.json")):
             return cached
     log.info("downloading Whisper's model %s", source)
     return str(faster_whisper.download_model(name, revision=revision))
