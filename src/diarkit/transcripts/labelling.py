@@ -75,7 +75,7 @@ def _finish_sentence(phrase: Sequence[Word]) -> None:
     """People seldom end each other's sentences. More often, the last words are timed late or a turn is cut short."""
 
     def seconds(words: Sequence[Word]) -> float:
-        return sum(end - start for start, end in (_believed(word, phrase) for word in words))
+        return sum(min(word.end - word.start, WORD_LENGTH) for word in words)
 
     phrase[-1].speaker = phrase[-2].speaker
     *earlier, tail = (list(run) for _, run in groupby(phrase, key=lambda word: word.speaker))
