@@ -39,7 +39,7 @@ def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
 
 def _disown_far_words(segments: Sequence[Segment], turns: Sequence[Turn]) -> None:
     """Whisper invents lines in silence. They are kept, since the turns may have missed real speech."""
-    pieces = [piece for segment in segments for piece in (segment, *segment.words)]
+    pieces: list[Segment | Word] = [*segments, *(word for segment in segments for word in segment.words)]
     around = np.array([(piece.start - FARTHEST_TURN, piece.end + FARTHEST_TURN) for piece in pieces]).reshape(-1, 2)
     talk = spans.bridge(np.round(np.array([turn[:2] for turn in turns]) * TICKS))
     for piece, heard in zip(pieces, spans.covered(np.round(around * TICKS), talk), strict=True):
