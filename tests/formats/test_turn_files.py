@@ -117,6 +117,12 @@ def test_a_textgrid_joins_a_speakers_overlapping_turns(tmp_path):
         ({"speaker1": ["Ann", "Ann"], "speaker2": ["speaker2"]}, "Ann Ann speaker2"),
         ({"Ann": ["Hello.", "How are\nyou?"], "Bo": ["Well."]}, "Ann Ann Bo"),
         ({"who": ["speaker1", "speaker2", "speaker1"]}, "speaker1 speaker2 speaker1"),
+        ({"who": ["Ann", "Bo", "Cy"]}, "Ann Bo Cy"),
+        ({"Ann - words": ["hi"], "Ann - phones": ["HH", "AY1"], "words@Bo": ["no"]}, "Ann Bo"),
+        ({"Ann": ["Oh no."], "Ann_words": ["oh", "no"], "phones": ["OW1"]}, "Ann"),
+        ({"Ann": ["is it late", "we must go now"]}, "Ann Ann"),
+        ({"I": ["Is it late?", "I", "must go home"], "P": ["Yes."]}, "I I I P"),
+        ({"Phone": ["Phone"], "Bo": ["Bo"]}, "Phone Bo"),
     ],
 )
 def test_a_textgrid_as_people_edit_it(tmp_path, form, tiers, speakers):
@@ -162,3 +168,11 @@ def test_bad_files_are_refused_by_name_and_cause(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(DiarkitError, match=f"{name}.*{cause}"):
         read_turns(tmp_path / name)
+
+
+def test_a_textgrid_of_nobodys_words_is_refused(tmp_path):
+    grid = textgrid.Textgrid()
+    grid.addTier(textgrid.IntervalTier("words", [(0, 1, "hi"), (1, 2, "there")], 0, 9))
+    grid.save(str(tmp_path / "a.TextGrid"), "long_textgrid", includeBlankSpaces=True)
+    with pytest.raises(DiarkitError, match="'words' names no speaker"):
+        read_turns(tmp_path / "a.TextGrid")
