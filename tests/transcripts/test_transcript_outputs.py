@@ -113,3 +113,13 @@ def test_a_folder_goes_on_past_a_transcript_without_turns(in_scratch):
         "out/may/call.txt": "[00:00:01] Cy: Hello.\n",
     }
     assert "is an input" in refusal(*arguments, "in")
+
+
+def test_namesakes_do_not_share_one_recordings_turns(in_scratch):
+    for name in ("call", "call.mp3", "call.2", "2023/call", "2023/talk", "2024/talk", "2024/solo"):
+        (file := Path("in", f"{name}.srt")).parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(SRT)
+    Path("all.rttm").write_text("".join(format_rttm(name, TURNS) for name in ("call", "talk", "solo")))
+    log = command("assign", "in", "--rttm", "all.rttm", "-o", "out", status=1).stderr
+    assert {file.name for file in Path("out").rglob("*.srt")} == {"call.srt", "call.mp3.srt", "solo.srt"}
+    assert all(f"no turns for '{name}'" in log for name in ("call.2", "2023/call", "2023/talk", "2024/talk"))

@@ -8,7 +8,8 @@ examples:
 
 import argparse
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -74,9 +75,12 @@ def _assign_folder(folder: Path, turns: Path, target: Destination, format: str |
     if not (sources := [file for file in transcripts if file.resolve() not in turn_files]):
         raise DiarkitError(f"{folder}: holds no transcripts ({', '.join(INPUT_SUFFIXES)})")
     results, failures = {result.recording: result for result in read_annotations(turns, nested)}, []
+    recordings = _recordings_of(sources, folder, results)
     for source, files in _files_for(sources, folder, target, format, turn_files).items():
         try:
-            _assign_file(source, _result_for(source, folder, results, turns), turns, files)
+            if source not in recordings:
+                raise DiarkitError(f"{source}: {turns} has no turns for '{id_within(folder, source)}'")
+            _assign_file(source, results[recordings[source]], turns, files)
         except (DiarkitError, OSError) as error:
             failures.append(describe(error))
     raise_failures(failures)
@@ -105,11 +109,15 @@ def _identity(file: Path) -> object:
     return ((status := file.stat()).st_dev, status.st_ino) if file.exists() else file
 
 
-def _result_for(source: Path, folder: Path, results: Mapping[str, Annotation], turns: Path) -> Annotation:
-    """Its id may have its subfolder or not. A transcript among many never takes another recording's turns."""
-    if name := recording_in_tree(source.relative_to(folder), results):
-        return results[name]
-    raise DiarkitError(f"{source}: {turns} has no turns for '{id_within(folder, source)}'")
+def _recordings_of(sources: Sequence[Path], folder: Path, known: Collection[str]) -> dict[Path, str]:
+    """An id may lack its transcript's subfolder, unless transcripts in several folders would then share it."""
+    found = {source: name for source in sources if (name := recording_in_tree(source.relative_to(folder), known))}
+    claims = Counter(name for name, _ in {(name, source.parent) for source, name in found.items()})
+    return {
+        source: name
+        for source, name in found.items()
+        if claims[name] == 1 or name.count("/") == id_within(folder, source).count("/")
+    }
 
 
 def _assign_file(source: Path, result: Annotation, turns: Path, files: Files) -> None:

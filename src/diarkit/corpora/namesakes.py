@@ -1,16 +1,19 @@
 """Which recording's labels a file is about, by its name."""
 
 import logging
+import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from diarkit.audio.folders import AUDIO_SUFFIXES
 from diarkit.audio.sources import recording_of, to_id
 from diarkit.errors import DiarkitError
 from diarkit.formats.turn_files import nested_results, read_turns
 from diarkit.turn import Turn
 
 Value = TypeVar("Value")
+NUMBERED_PART = re.compile(r"\.[a-z]*[\d_-]*\d")  # `call.2` and `call.part2` are not `call`.
 
 log = logging.getLogger(__name__)
 
@@ -40,5 +43,7 @@ def recording_in_tree(file: Path, recordings: Collection[str]) -> str | None:
     for first in range(len(file.parts)):
         folders = "".join(f"{to_id(folder)}/" for folder in file.parts[first:-1])
         if name := recording_of(file, {key.removeprefix(folders) for key in recordings if key.startswith(folders)}):
-            return folders + name
+            rest = re.findall(r"\.[^.]*", to_id(file.stem).removeprefix(name).lower())
+            if not any(NUMBERED_PART.fullmatch(part) and part not in AUDIO_SUFFIXES for part in rest):
+                return folders + name
     return None
