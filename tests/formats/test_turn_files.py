@@ -140,6 +140,8 @@ def test_a_textgrid_as_people_edit_it(tmp_path, form, tiers, speakers):
     ("name", "text"),
     [
         ("call.csv", "\ufeffSpeaker;Start;End\r\nAnn Lee;0,5;2\r\n;;\r\n  \r\n"),
+        ("call.csv", "sep=;\r\nstart;end;speaker\r\n0,5;2;Ann Lee\r\n"),
+        ("call.csv", 'Call, 3 May\n\n"start"\t"end"\t"speaker"\n0.5\t2\tAnn Lee\n'),
         ("call.txt", "0,500000\t2,000000\tAnn Lee\n\\\t100.0\t900.0\n3.0\t3.0\tcheck this\n"),
         ("call.json", json.dumps({"turns": [{"start": 0.5, "end": 2, "speaker": "Ann Lee"}]}, indent=2)),
     ],
@@ -156,6 +158,8 @@ def test_files_as_other_programs_save_them(tmp_path, name, text):
         ("a.json", '{"turns": [', "not valid JSON"),
         ("a.json", '{"turns": []}\n{"turns": []}', "in it twice"),
         ("a.csv", "from,to\n", "name the columns"),
+        ("a.csv", "0,1,Ann\nstart,end,speaker\n1,2,Bo\n", "name the columns"),
+        ("a.csv", "Title\nstart,end,speaker\n2,1,Ann\n", ":3: the turn ends"),
         ("a.csv", "start,end,speaker\n2,1,Ann\n", "before it starts"),
         ("a.csv", "start,end,speaker\n1,2,Lee, Ann\n", "more cells"),
         ("a.txt", "1\t2\t\n", "no speaker"),
