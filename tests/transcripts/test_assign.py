@@ -1,6 +1,7 @@
 import json
 from contextlib import suppress
 
+import numpy as np
 import pytest
 import srt
 import webvtt
@@ -150,3 +151,15 @@ def test_a_transcript_of_another_clock_or_recording_is_noticed(tmp_path, in_scra
     (tmp_path / "a.srt").write_text(SRT.replace("00:00:", "01:00:"))
     log = command("assign", "a.srt", "--rttm", "b.rttm", status=1).stderr
     assert "is about 'b', but is taken to be about 'a'" in log and "a.srt: most of it lies after the end" in log
+
+
+def test_a_dictionary_is_read_and_left_as_it_was(tmp_path):
+    words = [{"word": "In", "start": np.float32(5), "end": np.float64(6)}, {"word": "1999", "start": np.nan}]
+    result = {"segments": [{"start": 5, "end": 7, "text": "In 1999", "words": words}], "word_segments": words}
+    (rttm := tmp_path / "a.rttm").write_text(format_rttm("a", TURNS))
+    assert diarkit.assign(result, rttm, "txt") == "[00:00:05] b: In 1999\n"
+    assert [word["speaker"] for word in json.loads(diarkit.assign(result, TURNS))["word_segments"]] == ["b", "b"]
+    assert "speaker" not in words[0]
+    rttm.write_text(format_rttm("a", TURNS) + format_rttm("b", TURNS))
+    with pytest.raises(DiarkitError, match="several recordings"):
+        diarkit.assign(result, rttm)

@@ -1,8 +1,9 @@
 """Putting speakers on a transcript, for the API and the commands."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from diarkit.annotation import Annotation
 from diarkit.api.turn_inputs import FilePath, OneRecording, as_turns
@@ -10,33 +11,45 @@ from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
 from diarkit.export.page import format_page_file
 from diarkit.files.user_files import save_text
+from diarkit.formats.turn_files import read_turns
 from diarkit.transcripts.documents import write_docx
 from diarkit.transcripts.labelling import NOBODY, label, require_same_clock, warn_of_far_words
 from diarkit.transcripts.transcript import Transcript
 from diarkit.transcripts.transcript_files import format_transcript, read_transcript
+from diarkit.transcripts.whisper_json import parse_dictionary
 from diarkit.turn import Turn
 
 
 @as_diarkit_errors()
-def assign(transcript: FilePath, turns: FilePath | OneRecording, format: str | None = None) -> str:
+def assign(transcript: FilePath | Mapping[str, Any], turns: FilePath | OneRecording, format: str | None = None) -> str:
     """The text of an SRT, WebVTT or Whisper JSON file, with speakers. `turns` is a result, a list or an RTTM file.
 
-    `format` is srt, vtt, json, txt or md. The default is the transcript's own.
+    A dictionary stands for its JSON file, and is not changed. `format` is srt, vtt, json, txt or md.
+    The default is the transcript's own.
     """
-    require_type("a path", str | os.PathLike, transcript=transcript)
+    require_type("a path or a dictionary", str | os.PathLike | Mapping, transcript=transcript)
     require_type("a format's name", str | None, format=format)
-    path = Path(transcript)
+    source = transcript if isinstance(transcript, Mapping) else Path(transcript)
     if isinstance(turns, str | os.PathLike):
-        origin, known = os.fspath(turns), read_turns_for(path, Path(turns))
+        origin = os.fspath(turns)
+        known = read_turns_for(source, Path(turns)) if isinstance(source, Path) else _only_turns(Path(turns))
     else:
         origin, known = "the turns", as_turns(turns, "turns")
-    return format_transcript(read_with_speakers(path, known, origin), format)
+    return format_transcript(read_with_speakers(source, known, origin), format)
 
 
-def read_with_speakers(path: Path, turns: Sequence[Turn], turns_name: str) -> Transcript:
+def _only_turns(path: Path) -> list[Turn]:
+    if len(recordings := read_turns(path)) > 1:
+        raise DiarkitError(f"{path}: labels several recordings, and a dictionary has no name to choose one by")
+    return next(iter(recordings.values()), [])
+
+
+def read_with_speakers(source: Path | Mapping[str, Any], turns: Sequence[Turn], turns_name: str) -> Transcript:
+    path = source if isinstance(source, Path) else Path("transcript")
     if not turns:
         raise DiarkitError(f"{path}: there are no turns to take its speakers from")
-    transcript = read_transcript(path, {NOBODY, *(turn.speaker for turn in turns)})
+    speakers = {NOBODY, *(turn.speaker for turn in turns)}
+    transcript = read_transcript(path, speakers) if isinstance(source, Path) else parse_dictionary(source, path)
     require_same_clock(transcript.segments, turns, str(path), turns_name)
     label(transcript, turns)
     warn_of_far_words(transcript, str(path))

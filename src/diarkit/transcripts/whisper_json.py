@@ -4,7 +4,7 @@ import json
 import math
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -42,6 +42,15 @@ def parse_json(text: str, path: Path) -> Transcript:
     except (AttributeError, KeyError, TypeError, ValueError, OverflowError):
         raise DiarkitError(f"{path}: not Whisper JSON: expected `segments`, each with a `start` and an `end`") from None
     return Transcript(segments, Original("json", partial(_with_speakers, root, links)))
+
+
+def parse_dictionary(root: Mapping[str, Any], name: Path) -> Transcript:
+    """From a copy. WhisperX leaves NumPy's numbers in it, and NaN for a time that it did not find."""
+    try:
+        text = json.dumps(dict(root), default=lambda value: value.tolist())
+    except (AttributeError, TypeError, ValueError, RecursionError):
+        raise DiarkitError(f"{name}: expected only lists, dictionaries, text and numbers in it") from None
+    return parse_json(json.dumps(json.loads(text, parse_constant=lambda _: None)), name)
 
 
 def format_json(transcript: Transcript) -> str:
