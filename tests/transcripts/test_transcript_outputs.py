@@ -123,3 +123,14 @@ def test_namesakes_do_not_share_one_recordings_turns(in_scratch):
     log = command("assign", "in", "--rttm", "all.rttm", "-o", "out", status=1).stderr
     assert {file.name for file in Path("out").rglob("*.srt")} == {"call.srt", "call.mp3.srt", "solo.srt"}
     assert all(f"no turns for '{name}'" in log for name in ("call.2", "2023/call", "2023/talk", "2024/talk"))
+
+
+def test_word_is_told_each_paragraphs_and_runs_direction(tmp_path):
+    hello = "\u05e9\u05dc\u05d5\u05dd"
+    transcript = Transcript.of_segments([(1, 2, f"{hello} New York {hello}!", []), (5, 6, f"You said {hello}.", [])])
+    label(transcript, TURNS)
+    write_transcript(transcript, diarkit.Result("talk", 9, TURNS), tmp_path / "a.docx", "docx")
+    _, hebrew, english = docx.Document(str(tmp_path / "a.docx")).paragraphs
+    assert ["<w:bidi/>" in each.paragraph_format.element.xml for each in (hebrew, english)] == [True, False]
+    assert [run.text for run in hebrew.runs if not run.font.rtl] == ["00:00:01", "Ann", "New York"]
+    assert [run.text for run in english.runs if run.font.rtl] == [hello]
