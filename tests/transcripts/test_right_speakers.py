@@ -246,3 +246,10 @@ def test_the_transcript_of_a_longer_talk_is_refused(assign):
     talk = chunks(*((start, start + 3, f" And so we come to point number {start}.") for start in range(0, 600, 3)))
     with pytest.raises(DiarkitError, match="most of it lies after the end"):
         assign(talk)
+
+
+def test_a_lone_half_at_the_edge_of_a_cue_is_marked(assign):
+    content = subrip((1, 2, "你好@"), (7, 8, "再见")).encode().replace(b"@", "吗".encode()[:1])
+    assert assign(content, format="txt") == "[00:00:01] Ann: 你好\ufffd\n\n[00:00:07] Bo: 再见\n"
+    with pytest.raises(DiarkitError, match="not UTF-8"):
+        assign(subrip((1, 2, "你好"), (7, 8, "一路平安")).encode("gbk"))
