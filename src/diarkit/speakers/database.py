@@ -135,7 +135,7 @@ def _connection(path: Path) -> Iterator[sqlite3.Connection]:
         address = f"{path.resolve().as_uri()}?mode=rw"
         try:
             with closing(
-                sqlite3.connect(address, GLANCE, isolation_level=None, factory=_Patient, uri=True)
+                sqlite3.connect(address, timeout=GLANCE, isolation_level=None, factory=_Patient, uri=True)
             ) as database:
                 database.path = path
                 for pragma in ("trusted_schema = OFF", "secure_delete = ON"):
