@@ -131,17 +131,18 @@ def _still_holds(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
     changed = [
         name for name in old.keys() & inputs.keys() if old[name] != inputs[name] and not name.startswith(ignored)
     ]
-    if not all(_only_follows_the_presets(name, old[name], inputs[name]) for name in changed):
+    if not all(_only_follows_the_presets(old[VERSION], name, old[name], inputs[name]) for name in changed):
         return False
     files = [file for path in locate_all(step).values() for file in _files_of(path) if inputs["being on"]]
     return all(file.stat().st_mtime_ns <= (step.folder / "stamp.json").stat().st_mtime_ns for file in files)
 
 
-def _only_follows_the_presets(name: str, old: object, new: object) -> bool:
+def _only_follows_the_presets(release: str, name: str, old: object, new: object) -> bool:
     from diarkit.config.yaml_files import DEFAULTS, read_yaml_settings  # Few runs need YAML to plan.
 
     shipped = {(key, text) for path in DEFAULTS.parent.glob("*.yaml") for _, key, text in read_yaml_settings(path)}
-    return OLD_DEFAULTS.get(name) == old and (name, f"{new:g}" if isinstance(new, int | float) else new) in shipped
+    was_default = OLD_DEFAULTS.get(release, {}).get(name) == old
+    return was_default and (name, f"{new:g}" if isinstance(new, int | float) else new) in shipped
 
 
 def _files_of(path: Path) -> list[Path]:

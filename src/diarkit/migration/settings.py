@@ -1,4 +1,4 @@
-"""Settings as release 0.1.0 stored them, in YAML files and in experiments."""
+"""Settings as earlier releases stored them, in YAML files and in experiments."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,16 +7,20 @@ RETIRED = ("plda.centring", "plda.crowd", "plda.turn_taking", "vb.stranger")  # 
 RENAMED = {("plda.method", "cosine"): "scorer"}
 ADDED = {"audio.track": 0}  # with the values that do what the release did
 # Defaults that have changed since. A stage that was made with one does not count as made with a setting of the user's.
-OLD_DEFAULTS = {
-    "speakers.usual_speech": 240,
-    "speech.threshold": 0.65,
-    "speech.overlap_threshold": 0.8,
-    "speech.shortest_pause": 0.3,
-    "vb.clusters": 12,
-    "vb.fb": 8,
-    "plda.method": "cosine",
-    "plda.threshold": 2,
-    "turns.pause": 0.6,
+OLD_DEFAULTS: dict[str, dict[str, Any]] = {
+    "0.1.0": {
+        "speakers.usual_speech": 240,
+        "speech.threshold": 0.65,
+        "speech.overlap_threshold": 0.8,
+        "speech.shortest_pause": 0.3,
+        "vb.clusters": 12,
+        "vb.fb": 8,
+        "plda.method": "cosine",
+        "plda.threshold": 2,
+        "plda.doubt": 5,
+        "turns.pause": 0.6,
+    },
+    "0.2.0": {"plda.threshold": 1.5, "plda.doubt": 5},
 }
 
 
@@ -27,5 +31,5 @@ def current_text(name: str, text: str) -> str | None:
 
 def current_values(values: Mapping[str, Any]) -> dict[str, Any]:
     """A stored request has every setting. Those that were the release's defaults follow today's."""
-    old_defaults = OLD_DEFAULTS if values["plda.method"] == "cosine" else {}
+    old_defaults = OLD_DEFAULTS["0.1.0"] if values["plda.method"] == "cosine" else {}
     return {name: value for name, value in values.items() if name not in RETIRED and old_defaults.get(name) != value}
