@@ -31,6 +31,7 @@ def test_results_mirror_the_tree(tree):
     assert found == {f"{name}.rttm": [name] for name in ("call", "2023/call", "2024/new_year/call")}
 
 
+@pytest.mark.slow
 def test_a_tree_is_scored_whole(tree):
     for audio in ("call", "2023/call", "2024/new year/call"):
         (tree / f"{audio}.rttm").write_text("SPEAKER call 1 0.6 4.4 <NA> <NA> ann <NA> <NA>\n")

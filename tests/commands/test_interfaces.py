@@ -41,6 +41,7 @@ def test_one_recording_gives_the_same_bytes_on_any_number_of_cores(tmp_path, dem
     assert command("diarize", tmp_path / "long.wav", "--config", preset, "--nj", 2).stdout == alone.format("rttm")
 
 
+@pytest.mark.slow
 def test_the_recipe_keeps_ten_or_more_clusters_in_order(tmp_path):
     expected = diarkit.diarize(DEMO, num_speakers=11, settings={"plda.threshold": 30})  # No two are surely one voice.
     assert len(expected.speakers) == 11

@@ -60,6 +60,7 @@ def bench_of(folder, settings):
     return bench
 
 
+@pytest.mark.slow
 def test_the_model_alone_gives_the_gain_in_every_interface(loose, tmp_path, demo, truth):
     table = command("adapt", loose, "-o", "model").stdout
     ders = {line.split()[0]: line.split()[1] for line in table.splitlines()}
@@ -176,6 +177,7 @@ def test_a_model_knows_a_users_config_by_its_values_and_not_its_name(caplog):
     assert "adapted with --config default and mine.yaml, not bic" in caplog.text
 
 
+@pytest.mark.slow
 def test_set_wins_in_the_recipe_over_what_was_fitted_under_a_file():
     """The recipe hands its jobs the settings as `config.json`."""
     Path("config.json").write_text('{"turns.pause": 0.5}')

@@ -17,6 +17,7 @@ def tabulated(*folders):
     return list(csv.DictReader(io.StringIO(command("tabulate", *folders, "--format", "csv").stdout)))
 
 
+@pytest.mark.slow
 def test_each_condition_is_stated_and_kept_once():
     options = ("--nj", 1, "--config", "bic", "--exp", "exp")
     recipe(*options, "--speech", DEMO.parent)
@@ -38,6 +39,7 @@ def test_each_condition_is_stated_and_kept_once():
     assert ders[1] > ders[0] > ders[2] == 0
 
 
+@pytest.mark.slow
 def test_a_table_for_a_paper_has_labels_three_protocols_and_no_absolute_path(tmp_path):
     options = ("--nj", 1, "--config", "bic", "--exp", tmp_path / "exp")
     recipe(*options, "--speech", DEMO.parent)
@@ -53,6 +55,7 @@ def test_a_table_for_a_paper_has_labels_three_protocols_and_no_absolute_path(tmp
     assert "rttm: No such file" in refusal("tabulate", "exp", "--protocols")
 
 
+@pytest.mark.slow
 def test_a_named_reference_in_another_format_is_scored_against_and_followed():
     for name in ("Ann Lee", "john"):  # The second merges two people.
         command("convert", DEMO.with_suffix(".rttm"), "-o", "labels/demo.TextGrid", "--rename", f"cori={name}")

@@ -53,6 +53,7 @@ def refused(*options):
     return refusal(*OPTIONS, *options, run=recipe)
 
 
+@pytest.mark.slow
 def test_a_corrected_result_outlasts_a_chmod_and_an_emptied_one_is_made_again(work):
     run()
     whole = (result := work / "exp/rttm").read_text()
@@ -191,6 +192,7 @@ def test_outside_speech_regions(work):
 
 
 @pytest.mark.parametrize("index", [pytest.param(False, marks=slow), True], ids=["ark", "scp"])
+@pytest.mark.slow
 def test_outside_segments_embeddings_and_labels(work, truth, rng, index):
     (work / "audio/b.wav").unlink()
     windows = {
@@ -309,6 +311,7 @@ def test_a_killed_run_resumes_to_the_same_result(work):
     assert -signal.SIGKILL in statuses
 
 
+@pytest.mark.slow
 def test_other_formats_follow_an_edited_rttm_unless_they_are_edited_too(work):
     formats = ("--format", "html", "--format", "csv")
     run(*formats)

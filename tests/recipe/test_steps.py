@@ -179,6 +179,7 @@ def test_a_step_goes_stale_with_its_own_setting_and_with_what_it_depends_on(chec
     assert table("--set", "mine.word=$(false)") == (["00b_mine"], "a $(false) 2\n")
 
 
+@pytest.mark.slow
 def test_a_changed_copy_of_a_step_is_a_condition_of_its_own(checkout):
     redone("run.sh", "--exp", "exp", "--nj", 1)
     changed = (checkout / "steps/06_vb.sh").read_text().replace("stage vb ", "stage vb --set vb.fb=500 ")

@@ -126,6 +126,7 @@ def test_the_recipe_gives_the_commands_turns_and_kaldi_tables():
     assert owners == sorted(line.split()[7] for line in expected.splitlines())
 
 
+@pytest.mark.slow
 def test_the_recipe_names_a_mended_rttm():
     options = ("--audio", "calls/a.wav", "--voices", "voices", "--num-speakers", 2, "--exp", "exp", "--nj", 1)
     recipe(*options)

@@ -59,6 +59,7 @@ def test_voices_do_not_depend_on_which_job_decoded_what(voices, tmp_path):
         np.testing.assert_array_equal(np.concatenate(ours.phrases), np.concatenate(theirs.phrases))
 
 
+@pytest.mark.slow
 def test_the_programs_run_by_hand(voices, tmp_path, truth, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
