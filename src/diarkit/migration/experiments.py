@@ -126,12 +126,12 @@ def _gather_decoded(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> None:
 
 
 def _still_holds(step: Step, stamp: Stamp, inputs: dict[str, Any]) -> bool:
-    old = ADDED | stamp.inputs
+    old, release = ADDED | stamp.inputs, stamp.inputs[VERSION]
     ignored = (*OF_THE_RELEASE, INPUT, *["the model"] * (not step.experiment.request.model))
     changed = [
         name for name in old.keys() & inputs.keys() if old[name] != inputs[name] and not name.startswith(ignored)
     ]
-    if not all(_only_follows_the_presets(old[VERSION], name, old[name], inputs[name]) for name in changed):
+    if not all(_only_follows_the_presets(release, name, old[name], inputs[name]) for name in changed):
         return False
     files = [file for path in locate_all(step).values() for file in _files_of(path) if inputs["being on"]]
     return all(file.stat().st_mtime_ns <= (step.folder / "stamp.json").stat().st_mtime_ns for file in files)
