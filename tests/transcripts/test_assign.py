@@ -59,7 +59,8 @@ def test_webvtt(assign):
     text += "00:03.000 --> 00:06.000\nYes<00:04.100> no<00:05.000> no\n\n00:21.000 --> 00:22.000\nBye\n"
     output = assign("a.vtt", text)
     cues = webvtt.from_string(output).captions
-    assert [(cue.voice, cue.text) for cue in cues] == [("a", "Hi"), ("a", "Yes no no"), ("&lt;i&gt;", "Bye")]
+    assert [(cue.voice, cue.text) for cue in cues] == [("a", "Hi"), ("a", "Yes no no"), ("<i>", "Bye")]
+    assert "<v &lt;i&gt;>" in output
     assert "<v a>Yes</v><v b><00:04.100> no<00:05.000> no</v>" in output
     assert "NOTE kept\n\nintro\n00:01.000 --> 00:02.000 align:start\n" in output
 

@@ -38,7 +38,8 @@ def test_subtitles_are_split_at_a_change_of_speaker(written):
     cues = [(cue.start.seconds, cue.content) for cue in srt.parse(written("srt").read_text())]
     assert cues == [(1, "[Ann] Ready?"), (5, "[Bo] Yes."), (7, "[Bo] (script)*R&D*")]
     cues = [(cue.voice, cue.text) for cue in webvtt.read(written("vtt"))]
-    assert cues == [("Ann", "Ready?"), ("Bo", "Yes."), ("Bo", "&lt;script&gt;*R&amp;D*")]
+    assert cues == [("Ann", "Ready?"), ("Bo", "Yes."), ("Bo", "<script>*R&D*")]
+    assert "&lt;script&gt;*R&amp;D*" in written("vtt").read_text()
 
 
 def test_new_json_is_read_back(written):
