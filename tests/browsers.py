@@ -2,12 +2,25 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from conftest import needs
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
 IN_CHROMIUM = [pytest.mark.browser, needs(CHROMIUM and DRIVER, "Chromium and its driver on PATH")]
+FIREFOX, GECKODRIVER = shutil.which("firefox") or shutil.which("firefox-esr"), shutil.which("geckodriver")
+IN_FIREFOX = [pytest.mark.browser, needs(FIREFOX and GECKODRIVER, "Firefox and geckodriver on PATH")]
+FIREFOX_PREFERENCES = {
+    # geckodriver turns off updates and reports. With no names and no proxy, what is left reaches nothing.
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    "network.trr.mode": 5,
+    "network.captive-portal-service.enabled": False,
+    "network.connectivity-service.enabled": False,
+    "media.gmp-manager.updateEnabled": False,
+    "media.cubeb.force_mock_context": True,  # Web Audio does not run without a sound card.
+}
 
 
 def chromium():
@@ -20,6 +33,19 @@ def chromium():
         options.add_argument(f"--{flag}")
     options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
     driver = webdriver.Chrome(options, webdriver.ChromeService(DRIVER))
+    driver.set_window_size(1200, 900)
+    return driver
+
+
+def firefox():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.FirefoxOptions()
+    # conda-forge's `firefox` is a script, which geckodriver refuses. The program lies beside it.
+    options.binary_location = shutil.which("firefox", path=Path(FIREFOX).with_name("FirefoxApp")) or FIREFOX
+    options.add_argument("--headless")
+    for name, value in FIREFOX_PREFERENCES.items():
+        options.set_preference(name, value)
+    driver = webdriver.Firefox(options, webdriver.FirefoxService(GECKODRIVER))
     driver.set_window_size(1200, 900)
     return driver
 

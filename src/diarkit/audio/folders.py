@@ -17,7 +17,8 @@ AUDIO_SUFFIXES = frozenset(
 # These lie beside audio by the thousand, and are not worth a look inside.
 TEXT_SUFFIXES = frozenset(".csv .html .json .log .md .rttm .scp .srt .textgrid .tsv .txt .uem .vtt".split())  # noqa: SIM905
 LABEL_SUFFIXES = (".rttm", ".uem")  # These belong beside audio, so passing over them needs no message.
-PAGE_AUDIO_ENDING = ".html.flac"  # The copy that a page plays is not one more recording.
+PAGE_AUDIO_ENDING = ".html.webm"  # The copy that a page plays is not one more recording.
+OLD_PAGE_AUDIO_ENDING = ".html.flac"  # Release 0.2.0 wrote these.
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +49,7 @@ def _is_a_stage(folder: Path) -> bool:
 
 
 def is_audio(file: Path) -> bool:
-    if file.name.endswith(PAGE_AUDIO_ENDING):
+    if file.name.endswith((PAGE_AUDIO_ENDING, OLD_PAGE_AUDIO_ENDING)):
         return False
     suffix = file.suffix.lower()
     if suffix in AUDIO_SUFFIXES or suffix in TEXT_SUFFIXES or suffix.startswith(".~"):  # `.~1~` is a backup.
