@@ -18,24 +18,28 @@ from statistics import median
 from selenium import webdriver
 
 from diarkit import Result, Turn
+from diarkit.annotation import Line
 from diarkit.cli.script import script_parser
 from diarkit.export.page import format_page
 
 ACTIONS = {
     "zoom": "byId('in').click()",
     "rename": "rename(0, `Ann ${performance.now()}`)",
-    "give a turn away": "giveTurn(turns[5], (ownerOf(turns[5]) + 1) % 4)",
-    "scroll the words": "byId('passages').scrollTop += byId('passages').scrollHeight / 4",
+    "give a turn away": "correct('give', 5, 0)",
+    "split a turn": "correct('splitAtWord', 9, 0, 4)",
+    "change a word": "correct('reword', 9, 0, 1, 'new')",
+    "undo": "byId('undo').click()",
+    "search": "search('word7 word8', 1)",
+    "scroll the words": "box.scrollIntoView(); box.scrollTop += box.scrollHeight / 4",
 }
 UNTIL_DRAWN = "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
 
 
 def made_up_page(seconds: int) -> str:
     turns = [Turn(start, start + 3.9, f"speaker{start // 4 % 4 + 1}") for start in range(0, seconds, 4)]
-    words = [
-        (index / 3, index / 3 + 0.2, f" word{index % 999}", turns[index // 12].speaker) for index in range(3 * seconds)
-    ]
-    return format_page(Result("talk", seconds, turns), None, words=words)
+    words = [(round(index / 3, 2), round(index / 3 + 0.2, 2), f" word{index % 999}") for index in range(3 * seconds)]
+    lines = [Line(turn.speaker, words[12 * index : 12 * index + 12]) for index, turn in enumerate(turns)]
+    return format_page(Result("talk", seconds, turns, lines=lines), None)
 
 
 def open_browser() -> webdriver.Chrome:

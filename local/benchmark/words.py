@@ -45,7 +45,7 @@ def transcribed(samples: Array, name: str) -> Transcript:
     if not (file := arguments.keep / f"{name}.json").exists():
         diarizer, audio = Diarizer(), from_samples(samples, SAMPLE_RATE)
         result = diarizer(samples, sample_rate=SAMPLE_RATE, recording=name)
-        write_text(file, recognise(whisper(), audio, result, diarizer.settings).format("json"))
+        write_text(file, recognise(whisper(), audio, result, diarizer.settings).format("whisper"))
     return read_transcript(file)
 
 

@@ -17,6 +17,13 @@ class Voice(NamedTuple):
     model: str
 
 
+class Line(NamedTuple):
+    """What one speaker says in one subtitle."""
+
+    speaker: str
+    words: list[tuple[float, float, str]]  # start, end, and the text with the space before it, if there is one
+
+
 @dataclass(frozen=True)
 class Annotation:
     recording: str
@@ -25,6 +32,7 @@ class Annotation:
     audio: Path | None = field(default=None, compare=False, repr=False, kw_only=True)
     # The numbers of speakers that the audio allows. With more than one, the number that was found is a close call.
     plausible_counts: list[int] = field(default_factory=list, compare=False, repr=False, kw_only=True)
+    lines: list[Line] | None = field(default=None, repr=False, kw_only=True)  # in order of time, if it was transcribed
     # What else is known of some speakers, by name.
     channels: dict[str, int] = field(default_factory=dict, repr=False, kw_only=True)
     match_scores: dict[str, float] = field(default_factory=dict, repr=False, kw_only=True)

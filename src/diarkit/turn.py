@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 SPEAKER_PREFIX = "speaker"
 OUR_NAME = rf"{SPEAKER_PREFIX}\d+"  # a pattern
-UNKNOWN = "unknown"  # the speaker of what an index has been told to forget
+UNKNOWN = "unknown"  # the speaker of what an index has been told to forget, and of words far from every turn
 
 
 class Turn(NamedTuple):

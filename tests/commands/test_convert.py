@@ -40,7 +40,8 @@ def test_the_audio_gives_the_length_and_the_page_its_link(demo):
     ("options", "cause"),
     [
         (["--rename", "b=Bo"], "has no speaker 'b'; it has a"),
-        (["-o", "call.docx"], "names no format"),
+        (["-o", "call.pdf"], "names no format"),
+        (["-o", "call.docx"], "has no words"),
         (["--audio", DEMO], "go on to 9000 s"),
     ],
 )

@@ -9,8 +9,11 @@ from types import SimpleNamespace
 
 import docx
 import numpy as np
+import pages
 import pytest
 import soundfile
+import srt
+from browsers import CHROMIUM, chromium
 from conftest import DEMO, call, command, needs, refusal
 
 import diarkit
@@ -172,9 +175,12 @@ def test_a_folder_gets_a_transcript_for_each_recording_that_can_be_read():
     Path("broken.wav").write_text("no sound")
     soundfile.write("silence.wav", np.zeros(16000), 16000)
     with pytest.raises(DiarkitError, match=r"broken\.wav"):
-        run("broken.wav", DEMO, "silence.wav", "-o", "out", "--format", "json")
-    assert json.loads(Path("out/silence.json").read_text())["segments"] == []
-    assert len({each["speaker"] for each in json.loads(Path("out/demo.json").read_text())["segments"]}) == 3
+        run("broken.wav", DEMO, "silence.wav", "-o", "out", "--format", "json", "--format", "whisper")
+    assert json.loads(Path("out/silence.whisper.json").read_text())["segments"] == []
+    assert len({each["speaker"] for each in json.loads(Path("out/demo.whisper.json").read_text())["segments"]}) == 3
+    assert (
+        len({turn["speaker"] for turn in json.loads(Path("out/demo.json").read_text())["turns"] if turn["lines"]}) == 3
+    )
 
 
 @pytest.mark.parametrize("naming", [[], ["--index", "people.db"]])
@@ -202,7 +208,7 @@ def test_python_gives_the_commands_transcript_for_audio_in_any_form(clip):
             assert transcription.format("srt") == Path("command.srt").read_text() != ""
     transcription.write("clip.docx")
     assert "word." in docx.Document("clip.docx").paragraphs[-1].text
-    with pytest.raises(DiarkitError, match="expected one of the formats"):
+    with pytest.raises(DiarkitError, match=r"clip\.pdf.* not one of the formats"):
         transcription.write("clip.pdf")
     with pytest.raises(DiarkitError, match="no argument 'speakers'"):
         diarkit.transcribe(clip, speakers=2)
@@ -229,14 +235,25 @@ def test_the_missing_extra_is_named(monkeypatch):
         run(DEMO, "-o", "a.txt")
 
 
-@pytest.mark.hub
-@needs(all(map(find_spec, ["faster_whisper", "transformers", "torch"])), "faster-whisper, transformers and torch")
-def test_the_real_library_takes_the_demo_to_a_document_and_a_page(truth):
-    converter = (sys.executable, "-m", "ctranslate2.converters.transformers")
-    call(*converter, "--model", "openai/whisper-tiny", "--output_dir", "tiny", "--copy_files", "tokenizer.json")
-    command("transcribe", DEMO, "--whisper", "tiny", "-o", "demo.docx", "--format", "html", "--format", "json")
+@pytest.fixture(scope="module")
+def transcribed(tmp_path_factory):
+    """A folder with Whisper's smallest model, and what the real library makes of the demo with it."""
+    folder = tmp_path_factory.mktemp("transcribed")
+    converter = (sys.executable, "-m", "ctranslate2.converters.transformers", "--copy_files", "tokenizer.json")
+    call(*converter, "--model", "openai/whisper-tiny", "--output_dir", folder / "tiny")
+    formats = ("--format", "html", "--format", "whisper")
+    command("transcribe", DEMO, "--whisper", folder / "tiny", "-o", folder / "demo.docx", *formats)
+    return folder
 
-    segments = json.loads(Path("demo.json").read_text(encoding="utf-8"))["segments"]
+
+needs_whisper = needs(all(map(find_spec, ["faster_whisper", "transformers", "torch"])), "the tools for Whisper")
+
+
+@pytest.mark.hub
+@needs_whisper
+def test_the_real_library_takes_the_demo_to_a_document_and_a_page(transcribed, truth, monkeypatch):
+    monkeypatch.chdir(transcribed)
+    segments = json.loads(Path("demo.whisper.json").read_text(encoding="utf-8"))["segments"]
     words = [word for segment in segments for word in segment["words"]]
     names = dict(zip(dict.fromkeys(turn.speaker for turn in truth), ["speaker1", "speaker2", "speaker3"], strict=True))
     right = [
@@ -253,3 +270,37 @@ def test_the_real_library_takes_the_demo_to_a_document_and_a_page(truth):
     assert "knows only af" in refusal("transcribe", DEMO, "--whisper", "tiny", "--language", "yue", "-o", "a.txt")
     Path("empty").mkdir()
     assert "empty: could not be loaded" in refusal("transcribe", DEMO, "--whisper", "empty", "-o", "a.txt")
+
+
+@pytest.mark.hub
+@pytest.mark.browser
+@needs(CHROMIUM, "Chromium")
+@needs_whisper
+def test_an_interview_is_finished_on_the_page(transcribed, tmp_path):
+    page = (transcribed / "demo.html").as_uri()
+    with chromium() as browser:
+        pages.open_and_note_seeks(browser, page)
+        pages.rename(browser, 0, "Dr. Ann Lee")
+        pages.rename(browser, 1, "Bo")
+        pages.rename(browser, 2, "Bo", "Merge them")
+        as_heard = pages.shown(browser)[0][1].split()
+        pages.change_word(browser, browser.find_element("css selector", "#passages span"), "Zoë")
+        pages.change_word(browser, browser.find_elements("css selector", "#passages span")[1], "")
+        pages.stop_at(browser, browser.find_elements("css selector", "#passages span")[2])
+        pages.press(browser, "Split here")
+        pages.press(browser, "someone new")
+        pages.press(browser, "Undo")
+        browser.refresh()
+        pages.press(browser, "Redo")
+        shown, saved = pages.shown(browser), pages.download(browser, "save", tmp_path / "saved")
+    assert shown[0] == ("Dr. Ann Lee", f"Zoë {as_heard[2]}")
+    assert shown[1][0] == "speaker4" and shown[1][1].startswith(as_heard[3])
+    assert {name for name, _ in shown} == {"Dr. Ann Lee", "Bo", "speaker4"}
+
+    command("convert", saved, "-o", "final.docx", "--format", "srt")
+    paragraphs = [paragraph.text.partition("] ")[2] for paragraph in docx.Document("final.docx").paragraphs[1:]]
+    assert paragraphs == [f"{name}: {text}" for name, text in shown]
+    cues = [cue.content[1:].split("] ", 1) for cue in srt.parse(Path("final.srt").read_text(encoding="utf-8"))]
+    assert [(name, word) for name, text in cues for word in text.split()] == [
+        (name, word) for name, text in shown for word in text.split()
+    ]

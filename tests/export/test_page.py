@@ -1,7 +1,7 @@
 """The pages, in headless Chromium."""
 
 import json
-import os
+import re
 import shutil
 import threading
 from functools import partial
@@ -9,15 +9,18 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import soundfile
-from conftest import DEMO, command, needs, recipe
+from browsers import IN_CHROMIUM, chromium, wait_for
+from conftest import DEMO, command, recipe
+from pages import TURNS, open_and_note_seeks, write_talk
 
 from diarkit import Result, Turn
-from diarkit.audio.folders import audio_files
-from diarkit.export.page import format_index, format_page
-from diarkit.scoring.figures import Score
+from diarkit.annotation import Line
+from diarkit.export.page import format_page
+from diarkit.export.page.errors import Comparison, format_index
+from diarkit.scoring.figures import Protocol, Score
+from diarkit.scoring.recording import Alignment
 
-CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-pytestmark = [pytest.mark.browser, needs(CHROMIUM and DRIVER, "Chromium and its driver on PATH")]
+pytestmark = IN_CHROMIUM
 
 # The share of the pixels across a row of the timeline that are dark.
 INK = """const canvas = document.querySelector("canvas"), width = canvas.width - 130;
@@ -27,23 +30,8 @@ return row.filter((value, index) => index % 4 == 1 && value < 180).length / widt
 
 @pytest.fixture(scope="module")
 def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = CHROMIUM
-    flags = "headless disable-gpu disable-quic no-first-run mute-audio "
-    flags += "disable-background-networking disable-component-update disable-sync"
-    for flag in flags.split() + ["no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"performance": "ALL", "browser": "ALL"})
-    with webdriver.Chrome(options, webdriver.ChromeService(DRIVER)) as driver:
-        driver.set_window_size(1200, 700)
+    with chromium() as driver:
         yield driver
-
-
-def wait_for(browser, condition):
-    from selenium.webdriver.support.wait import WebDriverWait
-
-    WebDriverWait(browser, 20, 0.05).until(lambda _: browser.execute_script(f"return {condition}"))
 
 
 def point_at(browser, share, row):
@@ -126,6 +114,7 @@ def test_the_index_leads_to_the_worst_recordings_errors(browser, tmp_path):
     browser.get((tmp_path / "exp/09_scoring/index.html").as_uri())
     links = browser.find_elements("tag name", "a")
     assert [link.text for link in links] == ["a", "<b>"]
+    assert re.match("Experiment exp: diarkit .*preset default", browser.find_element("tag name", "p").text)
     links[0].click()
     wait_for(browser, "document.querySelector('audio')?.duration > 55")
     errors = {
@@ -146,24 +135,8 @@ def test_the_index_explains_what_it_cannot_score():
     scores = {"silent": Score(), "failed": Score(speaker_time=9, miss_time=9, reference_speakers=1)}
     index = format_index(scores, {}, "no collar", ["<new>"])
     assert ">nan<" not in index and "&lt;new&gt;" in index
+    assert "could not be read" in format_index(scores, {}, "", unreadable=["failed"]) and "be read" not in index
     assert all(remark in index for remark in ("no reference speech", "no turns were found", "it has no reference"))
-
-
-TURNS = [Turn(1, 1.5, "a"), Turn(8, 14, "b"), Turn(16, 16.5, "a"), Turn(20, 26, "c")]
-WORDS = [(1, 1.5, " Hello", "a"), (8, 9, " <b>Hi</b>", "b"), (11, 12, " there", "b"), (16, 16.5, " Yes", "a")]
-WORDS += [(20, 21, " Bye", "c"), (21, 22, "-bye", "c")]
-
-
-def write_talk(folder, demo):
-    soundfile.write(folder / "talk.wav", demo[: 30 * 16000], 16000)
-    page = format_page(Result("talk", 30, TURNS, audio=folder / "talk.wav"), folder, words=WORDS)
-    (folder / "talk.html").write_text(page, encoding="utf-8")
-
-
-def open_and_note_seeks(browser, address):
-    browser.get(address)
-    wait_for(browser, "audio.readyState > 0")
-    browser.execute_script("audio.onseeking = () => (window.seeks ??= []).push(audio.currentTime)")
 
 
 @pytest.fixture(params=["file", "http"])
@@ -176,7 +149,6 @@ def talk(request, browser, tmp_path, demo):
             folder = tmp_path.as_uri() if request.param == "file" else f"http://127.0.0.1:{server.server_port}"
             open_and_note_seeks(browser, f"{folder}/talk.html")
             yield
-            browser.execute_script("savedState = state")  # so that the next test may leave
             browser.get("about:blank")
         finally:
             server.shutdown()
@@ -202,45 +174,66 @@ def test_one_speaker_plays_alone(browser, talk):
     assert {round(time) for time in browser.execute_script("return seeks")} == {1, 16}
 
 
-def test_corrections_are_saved_and_read_back(browser, talk, tmp_path):
-    from selenium.webdriver import Keys
-    from selenium.webdriver.support.select import Select
-    from selenium.webdriver.support.wait import WebDriverWait
+def test_playing_alone_goes_on_from_here_and_gives_way_to_a_click(browser, talk):
+    browser.execute_script("audio.currentTime = 5")
+    browser.find_element("css selector", "#speakers button").click()
+    wait_for(browser, "audio.paused && audio.currentTime >= 16.5")
+    assert 1 not in {round(time) for time in browser.execute_script("return seeks")}
+    point_at(browser, 10 / 30, row=-1).click().perform()
+    wait_for(browser, "!audio.paused && 10.3 < audio.currentTime && audio.currentTime < 14")
 
-    def rename(row, name):
-        field = browser.find_elements("css selector", "#speakers input")[row]
-        field.send_keys(Keys.CONTROL, "a", Keys.NULL, name, Keys.ENTER)
 
-    def asks_before_leaving():
-        return browser.execute_script("return !dispatchEvent(new Event('beforeunload', {cancelable: true}))")
+def test_the_transcript_follows_the_sound_and_space_pauses(browser, tmp_path, demo):
+    from selenium.webdriver import ActionChains, Keys
 
-    def save(button, name):
-        browser.find_element("id", button).click()
-        file = tmp_path / "saved" / name
-        WebDriverWait(browser, 20, 0.05).until(lambda _: file.exists() and file.stat().st_size)
-        return file
-
-    browser.execute_cdp_cmd("Browser.setDownloadBehavior", {"behavior": "allow", "downloadPath": f"{tmp_path}/saved"})
-    assert not asks_before_leaving()
-    rename(0, "Zoë <i>")
-    rename(2, "b")
-    browser.find_element("xpath", "//span[.='Yes']").click()
-    Select(browser.find_element("id", "owner")).select_by_visible_text("someone new")
-    rename(1, "a mistake")
-    browser.find_element("id", "undo").click()
-    assert asks_before_leaving()
-
-    saved = save("save-turns", "talk.rttm")
-    assert not asks_before_leaving()
-    names = ["Zoë <i>", "b", "speaker4", "b"]
-    corrected = [turn._replace(speaker=name) for turn, name in zip(TURNS, names, strict=True)]
-    Result("talk", 30, corrected).write(tmp_path / "expected.rttm")
-    assert saved.read_bytes() == (tmp_path / "expected.rttm").read_bytes()
-    table = command("score", "--ref", tmp_path / "expected.rttm", "--hyp", saved).stdout
-    assert table.splitlines()[-1].split()[:2] == ["ALL", "0.00"]
-    assert save("save-transcript", "talk.txt").read_text(encoding="utf-8") == (
-        "[0:01] Zoë <i>: Hello\n\n[0:08] b: <b>Hi</b> there\n\n[0:16] speaker4: Yes\n\n[0:20] b: Bye-bye\n"
+    write_talk(tmp_path, demo)
+    turns = [Turn(index / 10, index / 10 + 0.1, "ab"[index % 2]) for index in range(300)]
+    lines = [Line(turn.speaker, [(turn.start, turn.end, f" w{index}")]) for index, turn in enumerate(turns)]
+    Result("talk", 30, turns, audio=tmp_path / "talk.wav", lines=lines).write(tmp_path / "talk.html")
+    open_and_note_seeks(browser, (tmp_path / "talk.html").as_uri())
+    browser.find_element("xpath", "//span[.='w0']").click()
+    wait_for(browser, "audio.currentTime > 3")
+    browser.execute_script("scrollTo(0, 9999)")
+    scrolled = browser.execute_script("return scrollY")
+    ActionChains(browser).send_keys(Keys.SPACE).perform()
+    wait_for(browser, "audio.paused && Math.abs(markedWord.start - audio.currentTime) < 0.15")
+    top, bottom = browser.execute_script(
+        "const part = document.querySelector('.spoken').getBoundingClientRect(), frame = box.getBoundingClientRect();"
+        "return [part.top - frame.top, frame.bottom - part.bottom]"
     )
+    assert top >= 0 and bottom >= 0 and browser.execute_script("return box.scrollTop") > 0
+    assert browser.execute_script("return [scrollY, audio.getBoundingClientRect().top >= 0]") == [scrolled, True]
+    assert scrolled > 0
+
+
+def test_hebrew_runs_from_right_to_left(browser, tmp_path):
+    lines = [Line("a", [(1, 1.5, " \u05e9\u05dc\u05d5\u05dd")]), Line("b", [(8, 9, " Hi")])]
+    Result("talk", 30, TURNS, lines=lines).write(tmp_path / "a.html")
+    browser.get((tmp_path / "a.html").as_uri())
+    paragraphs = browser.find_elements("css selector", "#passages p")
+    assert [each.value_of_css_property("direction") for each in paragraphs] == ["rtl", "ltr"]
+
+
+def test_errors_are_named_listed_and_drawn_past_the_end(browser, tmp_path, demo):
+    from selenium.webdriver import ActionChains
+
+    write_talk(tmp_path, demo)
+    reference = [Turn(0, 10, "A"), Turn(10, 13, "B"), Turn(13, 30, "C"), Turn(38, 40, "C"), Turn(50, 51, "D")]
+    found = [Turn(0, 13, "one"), Turn(13, 24, "two"), Turn(24, 30, "three")]
+    aligned = Alignment(reference, found, [(0, 45)], Protocol(collar=0))
+    result = Result("talk", 30, found, audio=tmp_path / "talk.wav")
+    (tmp_path / "a.html").write_text(format_page(result, tmp_path, Comparison(reference, aligned, aligned.score(), "")))
+    open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
+    assert browser.find_element("id", "partners").text == (
+        "one is A in the reference. Merged: most of B went to one. two is C in the reference. "
+        "Split: 32% of C went to three. three matches nobody in the reference. "
+        "D of the reference talks only outside what is scored."
+    )
+    listed = browser.execute_script("return [...byId('errors').children].map((item) => item.textContent)")
+    assert listed == ["6.0 s confusion at 0:24", "3.0 s confusion at 0:10", "2.0 s missed at 0:38"]
+    assert browser.execute_script("return isVisible(40)")
+    ActionChains(browser).send_keys("n").pause(0.1).send_keys("n").perform()
+    wait_for(browser, "window.seeks?.map(Math.round).join() == '24,10'")
 
 
 def test_the_wheel_zooms_dragging_pans_and_keys_go_from_turn_to_turn(browser, tmp_path):
@@ -261,51 +254,6 @@ def test_the_wheel_zooms_dragging_pans_and_keys_go_from_turn_to_turn(browser, tm
     wait_for(browser, "document.querySelectorAll('#passages button').length == 4")
 
 
-def test_audio_is_found_beside_the_page_or_chosen_and_checked(browser, tmp_path, demo):
-    write_talk(tmp_path, demo)
-    Result("talk", 30, TURNS, audio=tmp_path / "gone/talk.wav").write(tmp_path / "a.html")
-    open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
-
-    Result("talk", 30, TURNS, audio=tmp_path / "lost.wav").write(tmp_path / "b.html")
-    browser.get((tmp_path / "b.html").as_uri())
-    wait_for(browser, "byId('audio-notice').textContent.startsWith('lost.wav was not found')")
-    soundfile.write(tmp_path / "other.wav", demo[: 5 * 16000], 16000)
-    browser.find_element("id", "audio-file").send_keys(str(tmp_path / "other.wav"))
-    wait_for(browser, "byId('audio-notice').textContent.startsWith('other.wav is 0:05 long')")
-    browser.find_element("id", "audio-file").send_keys(str(tmp_path / "talk.wav"))
-    wait_for(browser, "byId('no-audio').hidden")
-
-
-@pytest.mark.parametrize(
-    ("name", "kind", "codec"),
-    [
-        ("a.sph", "NIST", "PCM_16"),
-        ("a.aiff", "AIFF", "PCM_16"),
-        ("a.wav", "WAV", "GSM610"),
-        ("a.wav", "WAV", "MS_ADPCM"),
-    ],
-)
-def test_what_browsers_cannot_play_is_copied(browser, tmp_path, demo, name, kind, codec):
-    soundfile.write(tmp_path / name, demo[: 10 * 16000 : 2], 8000, codec, format=kind)
-    Result("a", 10, TURNS[:1], audio=tmp_path / name).write(tmp_path / "a.html")
-    open_and_note_seeks(browser, (tmp_path / "a.html").as_uri())
-    assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
-    assert audio_files(tmp_path) == [tmp_path / name]
-
-
-def test_the_recipes_pages_play_a_copy_too(browser, tmp_path, demo):
-    (tmp_path / "audio/2024").mkdir(parents=True)
-    soundfile.write(tmp_path / "audio/2024/a.sph", demo[: 10 * 16000], 16000, "PCM_16", format="NIST")
-    Result("a", 10, TURNS[:1]).write(tmp_path / "audio/2024/a.rttm")
-    for _ in ("as made", "as redrawn"):
-        recipe("--audio", tmp_path / "audio", "--exp", tmp_path / "exp", "--format", "html")
-        for page in ("html/2024/a.html", "09_scoring/pages/2024%2Fa.html"):
-            open_and_note_seeks(browser, (tmp_path / "exp" / page).as_uri())
-            assert browser.execute_script("return audio.duration") == pytest.approx(10, abs=0.2)
-        (tmp_path / "exp/rttm").write_text("SPEAKER 2024/a 1 0 5 <NA> <NA> Ann <NA> <NA>\n")
-    assert "Ann" in (tmp_path / "exp/html/2024/a.html").read_text()
-
-
 def test_silence_after_the_last_word_is_not_taken_for_another_recording(browser, tmp_path, demo):
     write_talk(tmp_path, demo)
     Result("talk", 30, TURNS).write(tmp_path / "talk.rttm")
@@ -324,5 +272,7 @@ def test_both_pages_fit_a_phone(browser, tmp_path, demo):
         for name in ("talk.html", "index.html"):
             browser.get((tmp_path / name).as_uri())
             assert browser.execute_script("return document.documentElement.scrollWidth") <= 390
+            edges = "[...document.querySelectorAll('button, input')].map((each) => each.getBoundingClientRect().right)"
+            assert max(browser.execute_script(f"return {edges}"), default=0) <= 390
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

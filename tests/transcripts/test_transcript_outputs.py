@@ -13,7 +13,8 @@ from diarkit.api.assigning import write_transcript
 from diarkit.formats.rttm import format_rttm
 from diarkit.transcripts.documents import paragraphs
 from diarkit.transcripts.labelling import label
-from diarkit.transcripts.transcript import Transcript
+from diarkit.transcripts.lines import with_words
+from diarkit.transcripts.transcript import Segment, Transcript, Word
 
 TURNS = [Turn(0, 4, "Ann"), Turn(4, 9, "Bo")]
 SEGMENTS = [
@@ -23,10 +24,20 @@ SEGMENTS = [
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n<i>Hello.</i>\n"
 
 
+def of_segments(rows):
+    return Transcript([Segment(start, end, text, [Word(*word) for word in words]) for start, end, text, words in rows])
+
+
+def words_on_the_page(transcript):
+    return [
+        text for line in with_words(diarkit.Result("talk", 9, TURNS), transcript).lines for _, _, text in line.words
+    ]
+
+
 @pytest.fixture
 def written(tmp_path):
     def write(suffix):
-        transcript, path = Transcript.of_segments(SEGMENTS), tmp_path / f"talk.{suffix}"
+        transcript, path = of_segments(SEGMENTS), tmp_path / f"talk.{suffix}"
         label(transcript, TURNS)
         write_transcript(transcript, diarkit.Result("talk", 9, TURNS), path, path.suffix[1:])
         return path
@@ -62,8 +73,8 @@ def test_the_page_has_the_words_as_text(written):
 
 def test_the_pages_words_are_spaced_as_in_the_text():
     texts = {"A check-up": ["A", "check", "-up"], "你好吗": ["你好", "吗"]}
-    transcript = Transcript.of_segments((0, 1, text, [(0, 1, word) for word in own]) for text, own in texts.items())
-    assert [text for _, _, text, _ in transcript.timed_words()] == [" A", " check", "-up", " 你好", "吗"]
+    transcript = of_segments((0, 1, text, [(0, 1, word) for word in own]) for text, own in texts.items())
+    assert words_on_the_page(transcript) == [" A", " check", "-up", " 你好", "吗"]
 
 
 @pytest.mark.parametrize(
@@ -75,9 +86,9 @@ def test_the_pages_words_are_spaced_as_in_the_text():
     ],
 )
 def test_lines_are_joined_as_their_script_joins_words(texts, expected):
-    transcript = Transcript.of_segments((0, 1, text, []) for text in texts)
+    transcript = of_segments((0, 1, text, []) for text in texts)
     assert [paragraph.text for paragraph in paragraphs(transcript)] == [expected]
-    assert "".join(text for _, _, text, _ in transcript.timed_words()) == f" {expected}"
+    assert "".join(words_on_the_page(transcript)) == f" {expected}"
 
 
 def test_the_suffix_picks_the_format(in_scratch):
@@ -128,7 +139,7 @@ def test_namesakes_do_not_share_one_recordings_turns(in_scratch):
 
 def test_word_is_told_each_paragraphs_and_runs_direction(tmp_path):
     hello = "\u05e9\u05dc\u05d5\u05dd"
-    transcript = Transcript.of_segments([(1, 2, f"{hello} New York {hello}!", []), (5, 6, f"You said {hello}.", [])])
+    transcript = of_segments([(1, 2, f"{hello} New York {hello}!", []), (5, 6, f"You said {hello}.", [])])
     label(transcript, TURNS)
     write_transcript(transcript, diarkit.Result("talk", 9, TURNS), tmp_path / "a.docx", "docx")
     _, hebrew, english = docx.Document(str(tmp_path / "a.docx")).paragraphs

@@ -1,5 +1,6 @@
 """Whose words are these: the speaker who overlaps them most, or else the nearest."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 import numpy as np
@@ -36,3 +37,17 @@ def attribute(
     lengths = asked[:, 1] - asked[:, 0]
     enough = np.minimum(claims.max(axis=0), lengths - np.minimum(MISSED_SHARE * lengths, MISSED_TICKS))
     return [names[index] for index in np.where(claims >= enough, turn_lengths, np.inf).argmin(axis=0)]
+
+
+def own_turns(words: Sequence[tuple[float, float, str]], turns: Sequence[Turn]) -> list[int]:
+    """For each (start, end, speaker), the index of that speaker's nearest turn. The turns are in order of time."""
+    rows: dict[str, list[int]] = {}
+    for row, turn in enumerate(turns):
+        rows.setdefault(turn.speaker, []).append(row)
+
+    def nearest(start: float, end: float, speaker: str) -> int:
+        following = bisect_right(rows[speaker], (start + end) / 2, key=lambda row: turns[row].start)
+        either_side = rows[speaker][max(following - 1, 0) : following + 1]
+        return max(reversed(either_side), key=lambda row: min(turns[row].end, end) - max(turns[row].start, start))
+
+    return [nearest(*word) for word in words]

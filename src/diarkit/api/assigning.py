@@ -9,15 +9,16 @@ from diarkit.annotation import Annotation
 from diarkit.api.turn_inputs import FilePath, OneRecording, as_turns
 from diarkit.corpora.namesakes import read_turns_for
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.export.page import format_page_file
+from diarkit.export.writers import write_result
 from diarkit.files.user_files import save_text
+from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import read_turns
-from diarkit.transcripts.documents import write_docx
-from diarkit.transcripts.labelling import NOBODY, label, require_same_clock, warn_of_far_words
+from diarkit.transcripts.labelling import label, require_same_clock, warn_of_far_words
+from diarkit.transcripts.lines import transcript_of, with_words
 from diarkit.transcripts.transcript import Transcript
-from diarkit.transcripts.transcript_files import format_transcript, read_transcript
+from diarkit.transcripts.transcript_files import TEXT_WRITERS, format_transcript, read_transcript
 from diarkit.transcripts.whisper_json import parse_dictionary
-from diarkit.turn import Turn
+from diarkit.turn import UNKNOWN, Turn
 
 
 @as_diarkit_errors()
@@ -48,20 +49,19 @@ def read_with_speakers(source: Path | Mapping[str, Any], turns: Sequence[Turn], 
     path = source if isinstance(source, Path) else Path("transcript")
     if not turns:
         raise DiarkitError(f"{path}: there are no turns to take its speakers from")
-    speakers = {NOBODY, *(turn.speaker for turn in turns)}
+    speakers = {UNKNOWN, *(turn.speaker for turn in turns)}
     transcript = read_transcript(path, speakers) if isinstance(source, Path) else parse_dictionary(source, path)
     require_same_clock(transcript.segments, turns, str(path), turns_name)
     label(transcript, turns)
     warn_of_far_words(transcript, str(path))
+    if old := transcript.document:
+        return transcript_of(with_words(annotation_of(old.recording, [*turns], old.duration, old.audio), transcript))
     return transcript
 
 
 def write_transcript(transcript: Transcript, result: Annotation, path: Path, format: str | None) -> None:
     """With no format, the transcript keeps its own. The page also shows the result's turns."""
-    match format:
-        case "docx":
-            write_docx(transcript, result.recording, path)
-        case "html":
-            save_text(path, format_page_file(result, path, words=transcript.timed_words()))
-        case text_format:
-            save_text(path, format_transcript(transcript, text_format))
+    if format is None or format in TEXT_WRITERS:
+        save_text(path, format_transcript(transcript, format))
+    else:
+        write_result(with_words(result, transcript), path, format)

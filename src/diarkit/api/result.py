@@ -51,6 +51,7 @@ class Result(Annotation):
         return replace(
             self,
             turns=renamed_turns(self.turns, new),
+            lines=self.lines and [line._replace(speaker=new[line.speaker]) for line in self.lines],
             embeddings=moved(self.embeddings),
             plausible_counts=self.plausible_counts if len({*new.values()}) == len(new) else [],
             voices=moved(self.voices),

@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from diarkit.algorithms import spans
-from diarkit.api.assigning import write_transcript
 from diarkit.api.audio_inputs import AudioInput, as_source, id_of
 from diarkit.api.diarizer import Diarizer
 from diarkit.api.result import Result
@@ -23,12 +22,11 @@ from diarkit.audio.reader import Audio, Spool, open_audio, rereadable
 from diarkit.audio.sources import Source
 from diarkit.config.settings import Settings
 from diarkit.errors import DiarkitError, as_diarkit_errors, require_type
-from diarkit.files.names import format_named_by
 from diarkit.models.whisper import DEFAULT_MODEL, SAMPLE_RATE, Whisper
 from diarkit.stages.presets import audio_overrides, load_settings
 from diarkit.transcripts.labelling import label
+from diarkit.transcripts.lines import with_words
 from diarkit.transcripts.transcript import Segment, Transcript, Word
-from diarkit.transcripts.transcript_files import FORMATS, format_transcript
 from diarkit.turn import Turn
 
 MARGIN = to_frames(0.4)  # Whisper hears this much around each turn,
@@ -48,18 +46,13 @@ class Transcription:
     result: Result
 
     def format(self, format: str = "txt") -> str:
-        """The text of a txt, md, srt, vtt or json file."""
+        """The text of a txt, md, srt, vtt, json or whisper file."""
         require_type("text", str, format=format)
-        return format_transcript(Transcript(self.segments), format)
+        return with_words(self.result, Transcript(self.segments)).format(format)
 
-    @as_diarkit_errors()
     def write(self, path: FilePath, format: str | None = None) -> None:
         """Any of those formats, docx or html. It follows from the suffix unless it is given."""
-        require_type("a path", str | os.PathLike, path=path)
-        require_type("text", str | None, format=format)
-        if (format := format or format_named_by(Path(path), FORMATS)) not in FORMATS:
-            raise DiarkitError(f"{path}: expected one of the formats {', '.join(FORMATS)}")
-        write_transcript(Transcript(self.segments), self.result, Path(path), format)
+        with_words(self.result, Transcript(self.segments)).write(path, format)
 
 
 @as_diarkit_errors()

@@ -80,12 +80,12 @@ class Decoder:
         stated = _stated_end(link, container, stream, kind)
         # A far leap past the stated end is a broken timestamp.
         last_start = stated + (due or 0) + LONGEST_BREAK if stated else np.inf
-        seconds, shift, is_timed, index = 0.0, 0.0, kind not in UNTIMED, stream.index
+        seconds, shift, is_timed = 0.0, 0.0, kind not in UNTIMED
         after_loss = False
-        for packet in container.demux(followed or stream):
+        for packet in container.demux(*followed or [stream]):
             if followed:
                 moved = clock.follow(packet)
-                if packet.stream.index != index:
+                if packet.stream is not stream:
                     continue
                 shift = moved
             try:

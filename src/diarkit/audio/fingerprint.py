@@ -16,7 +16,9 @@ def fingerprint(path: Path) -> str | None:
         for link in links(Window.whole(file, str(path))):
             with suppress(av.FFmpegError), open_container(link) as container:
                 streams = container.streams.audio
-                digests = {each.index: tracks.setdefault(row, hashlib.sha256()) for row, each in enumerate(streams)}
+                digests: dict[object, hashlib._Hash] = {
+                    each: tracks.setdefault(row, hashlib.sha256()) for row, each in enumerate(streams)
+                }
                 for packet in container.demux(streams) if streams else ():
-                    digests[packet.stream.index].update(packet)
+                    digests[packet.stream].update(packet)
     return hashlib.sha256(b"".join(each.digest() for each in tracks.values())).hexdigest()[:32] if tracks else None

@@ -1,6 +1,7 @@
 """The options that choose and adjust a system, for the commands and for run.sh alike."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
 from diarkit.config.settings import Settings
@@ -59,9 +60,9 @@ def references_from(arguments: argparse.Namespace) -> list[Path | None]:
     return arguments.ref or [None] * len(arguments.corpora)
 
 
-def add_format_option(parser: argparse.ArgumentParser) -> None:
+def add_format_option(parser: argparse.ArgumentParser, formats: Iterable[str] = SUFFIXES) -> None:
     parser.add_argument(
-        "--format", choices=SUFFIXES, action="append", type=str.lower, help="repeat it for several (default: rttm)"
+        "--format", choices=formats, action="append", type=str.lower, help="repeat it for several (default: rttm)"
     )
 
 

@@ -23,7 +23,7 @@ from diarkit.export.destinations import Destination, destination_of
 from diarkit.files.names import format_named_by
 from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
-from diarkit.transcripts.transcript_files import FORMATS, INPUT_SUFFIXES, TEXT_WRITERS
+from diarkit.transcripts.transcript_files import INPUT_SUFFIXES, TEXT_WRITERS, WORD_SUFFIXES
 
 Files = Sequence[tuple[str | None, Path]]  # each with its format, or None for the transcript's own
 
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE_OR_DIR", help="a FILE whose suffix names a format, or a folder")
     parser.add_argument(
         "--format",
-        choices=FORMATS,
+        choices=WORD_SUFFIXES,
         help="the format to write beside FILE, in DIR or to standard output (default: the input's own)",
     )
     parser.add_argument(
@@ -51,7 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     source, turns, format = arguments.transcript, arguments.rttm, arguments.format
-    target = destination_of(arguments.output, FORMATS) if arguments.output else None
+    target = destination_of(arguments.output, WORD_SUFFIXES) if arguments.output else None
     if arguments.audio and not arguments.audio.is_file():
         raise DiarkitError(f"{arguments.audio}: no such audio file")
     if source.is_dir():
@@ -95,7 +95,7 @@ def _files_for(
     for source in sources:
         name = source.relative_to(folder)
         own = target.files(name.with_suffix("").as_posix(), [format] if format else [])
-        outputs[source] = [*own.items()] or [(format_named_by(name, FORMATS), target.path / name)]
+        outputs[source] = [*own.items()] or [(format_named_by(name, WORD_SUFFIXES), target.path / name)]
         for _, file in outputs[source]:
             if file.exists() and _identity(file) in inputs:
                 raise DiarkitError(f"{file}: is an input; write somewhere else")

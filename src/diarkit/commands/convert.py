@@ -1,13 +1,16 @@
 """Change the format of turns, rename or merge their speakers, or make an HTML page of them.
 Turns may be RTTM, JSON, CSV, a TextGrid or Audacity's labels. Speakers who get the same name are merged.
+JSON that holds words, from `diarkit transcribe` or a page, also becomes a document or subtitles.
 
 examples:
+  diarkit convert saved.json -o final.docx
   diarkit convert call.rttm -o call.TextGrid
   diarkit convert call.TextGrid -o call.html --audio call.wav
   diarkit convert call.rttm -o named.csv --rename speaker1=Ann --rename speaker3=Ann
 """
 
 import argparse
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +20,12 @@ from diarkit.api.result import Result
 from diarkit.cli.options import add_format_option, formats_from
 from diarkit.corpora.namesakes import entry_for
 from diarkit.errors import DiarkitError
-from diarkit.export.destinations import destination_of, open_joined
+from diarkit.export.destinations import Destination, destination_of, open_joined
+from diarkit.export.writers import suffixes_for
 from diarkit.files.text import composed
+from diarkit.formats.catalogue import SUFFIXES
 from diarkit.formats.turn_files import nested_results, read_annotations
+from diarkit.transcripts.transcript_files import WORD_SUFFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE_OR_DIR", help="write a FILE whose suffix names a format, or DIR/<id>.rttm"
     )
-    add_format_option(parser)
+    add_format_option(parser, SUFFIXES | WORD_SUFFIXES)
     parser.add_argument("--audio", type=Path, help="the recording: a page plays it, and the result gets its length")
     parser.add_argument(
         "--rename", action="append", default=[], metavar="OLD=NEW", help="rename a speaker; repeat it to rename several"
@@ -43,15 +49,33 @@ def run(arguments: argparse.Namespace) -> None:
     names = _new_names(arguments.rename, annotations, arguments.turns)
     results = [_renamed(annotation, names) for annotation in annotations]
 
-    target, formats = destination_of(arguments.output) if arguments.output else None, formats_from(arguments)
-    if target and not target.named:
-        for result in results:
-            for form, file in target.files(result.recording, formats or ["rttm"]).items():
-                result.write(file, form)
-        return
-    with open_joined(target, formats, len(results)) as write:
-        for result in results:
-            write(result)
+    formats, suffixes = formats_from(arguments), suffixes_for(results) | WORD_SUFFIXES
+    target = destination_of(arguments.output, suffixes, formats) if arguments.output else None
+    if of_words := {*formats, target and target.named} & {*WORD_SUFFIXES} - {*SUFFIXES}:
+        _require_words(results, arguments.turns)
+    if target and (of_words or not target.named):
+        _write_each(results, target, formats or [target.named or "rttm"])
+    elif of_words and (len(results) > 1 or len(formats) > 1 or "docx" in formats):
+        raise DiarkitError("this needs files to write; give -o DIR")
+    elif of_words:
+        sys.stdout.write(results[0].format(formats[0]))
+    else:
+        with open_joined(target, formats, len(results)) as write:
+            for result in results:
+                write(result)
+
+
+def _require_words(results: Sequence[Result], origin: Path) -> None:
+    if wordless := [result.recording for result in results if result.lines is None]:
+        raise DiarkitError(f"{origin}: has no words for {wordless[0]}; `diarkit assign` puts turns on a transcript")
+
+
+def _write_each(results: Sequence[Result], target: Destination, formats: Sequence[str]) -> None:
+    if target.named and len(results) > 1:
+        raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")
+    for result in results:
+        for form, file in target.files(result.recording, formats).items():
+            result.write(file, form)
 
 
 def _with_audio(annotations: Sequence[Annotation], audio: Path, origin: Path) -> Annotation:

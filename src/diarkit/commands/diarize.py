@@ -69,7 +69,8 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.speech:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
 
-    target, formats = destination_of(output) if output else None, formats_from(arguments)
+    formats = formats_from(arguments)
+    target = destination_of(output, formats=formats) if output else None
     if _needs_voices(arguments):
         require_voices(settings)
     if arguments.embeddings and "json" not in formats and not (target and target.named == "json"):

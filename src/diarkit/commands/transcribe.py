@@ -32,13 +32,13 @@ from diarkit.models.whisper import DEFAULT_MODEL, Whisper
 from diarkit.recipe.launch.local import available_cores
 from diarkit.speakers.naming import Naming
 from diarkit.stages.speaker_count import speaker_limits
-from diarkit.transcripts.transcript_files import FORMATS
+from diarkit.transcripts.transcript_files import WORD_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 
 class TranscriptJournal(Journal):
-    name, suffixes = ".diarkit-transcripts", FORMATS
+    name, suffixes = ".diarkit-transcripts", WORD_SUFFIXES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--format",
-        choices=FORMATS,
+        choices=WORD_SUFFIXES,
         action="append",
         type=str.lower,
         help="a format to write beside FILE, or in DIR; repeat it for several (default in DIR: docx)",
@@ -75,7 +75,7 @@ def run(arguments: argparse.Namespace) -> None:
         path.stat()  # A slip of the keyboard should not wait for a download.
     if arguments.speech:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
-    target = destination_of(arguments.output, FORMATS)
+    target = destination_of(arguments.output, WORD_SUFFIXES)
     formats = formats_from(arguments) or [target.named or "docx"]
     if target.named and len(corpus.sources) > 1:
         raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")

@@ -29,10 +29,12 @@ class Destination(NamedTuple):
         return {form: self.path / file_name(recording, self.suffixes[form], mirror=True) for form in formats}
 
 
-def destination_of(output: str, suffixes: Mapping[str, str] = SUFFIXES) -> Destination:
+def destination_of(output: str, suffixes: Mapping[str, str] = SUFFIXES, formats: Sequence[str] = ()) -> Destination:
     """`output` is text, since a closing slash says that it is a folder."""
     path = Path(output)
     if not path.is_dir() and not output.endswith(("/", "\\")):
+        if path.suffix.lower() == ".txt" and len(formats) == 1:  # Any text may be `.txt`, as with `--format rttm`.
+            return Destination(path, suffixes, formats[0])
         if named := format_named_by(path, suffixes):
             return Destination(path, suffixes, named)
         if path.suffix.lower() in DOCUMENTS:
@@ -55,8 +57,6 @@ def open_joined(
         sys.stdout.write(header := _header(form, recordings))
         yield lambda result: sys.stdout.write(format_result(result, form).removeprefix(header))
         return
-    if target.named == "audacity" and len(formats) == 1:  # Any text may be `.txt`, as in `-o turns.txt --format rttm`.
-        target = target._replace(named=formats[0])
     files = [(form, file, _header(form, recordings)) for form, file in target.files("", formats).items()]
     for _, file, _ in files:
         require_savable(file)

@@ -1,27 +1,30 @@
-"""Our JSON: a result's turns, with the figures that describe a conversation."""
+"""Our JSON: a result's turns, the words of each, and the figures that describe a conversation."""
 
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from diarkit.annotation import Annotation, Voice
+from diarkit.algorithms.attribution import own_turns
+from diarkit.annotation import Annotation, Line, Voice
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import json_values
 from diarkit.files.text import parse_seconds, read_text
 from diarkit.formats.parsing import FIELDS, annotation_of, parse_turn
+from diarkit.formats.renaming import without_self_overlap
 from diarkit.turn import Turn
 
 
 def read_json(path: Path) -> Iterator[Annotation]:
-    return (_from_record(record, path) for record in json_values(read_text(path), path))
+    return (from_record(record, path) for record in json_values(read_text(path), path))
 
 
-def _from_record(record: Any, path: Path) -> Annotation:
+def from_record(record: Any, path: Path) -> Annotation:
     rows = record.get("turns") if isinstance(record, dict) else None
     if not isinstance(rows, list) or not all(isinstance(row, dict) and row.keys() >= FIELDS for row in rows):
         raise DiarkitError(f'{path}: not a result: it needs "turns", each with a start, an end and a speaker')
@@ -31,11 +34,29 @@ def _from_record(record: Any, path: Path) -> Annotation:
     ]
     duration = parse_seconds(str(record.get("duration") or 0), f"{path}: duration")
     audio = path.parent / source if isinstance(source := record.get("source"), str) else None
-    found = annotation_of(str(record.get("recording") or path.stem), turns, duration, audio)
+    found = annotation_of(str(record.get("recording") or path.stem), without_self_overlap(turns), duration, audio)
+    if any("lines" in row for row in rows):
+        own = (_lines_of(row, turn, path) for row, turn in zip(rows, turns, strict=True))
+        found = replace(found, lines=sorted(chain.from_iterable(own), key=lambda line: line.words[0][0]))
     try:
         return _with_speakers(found, record.get("speakers") or [], [*map(int, record.get("plausible_counts", ()))])
     except (KeyError, TypeError, ValueError, OverflowError):
         raise DiarkitError(f'{path}: its "speakers" are not as diarkit writes them; mend or remove them') from None
+
+
+def _lines_of(row: dict[str, Any], turn: Turn, path: Path) -> list[Line]:
+    place = f"{path}: the turn at {turn.start:g} s"
+
+    def word_of(start: object, end: object, text: object) -> tuple[float, float, str]:
+        if not isinstance(text, str):
+            raise TypeError
+        return parse_seconds(str(start), place), parse_seconds(str(end), place), text
+
+    try:
+        lines = [[word_of(word["start"], word["end"], word["word"]) for word in line] for line in row.get("lines", ())]
+    except (KeyError, TypeError):
+        raise DiarkitError(f'{place}: "lines" must be lists of words, each with a start, an end and a word') from None
+    return [Line(turn.speaker, words) for words in lines if words]
 
 
 def _with_speakers(found: Annotation, speakers: list[dict[str, Any]], counts: list[int]) -> Annotation:
@@ -71,10 +92,23 @@ def format_json(result: Annotation) -> str:
         "overlap": round(float(seconds @ (talking > 1)), 3),
         "plausible_counts": result.plausible_counts or [len(result.speakers)],
         "speakers": _speakers(result),
-        "turns": [turn._asdict() for turn in result.turns],
+        "turns": turn_records(result),
     }
     # A path may hold bytes that are not UTF-8, which can only be written as escapes.
     return json.dumps(record, ensure_ascii=False).encode(errors="backslashreplace").decode() + "\n"
+
+
+def turn_records(result: Annotation) -> list[dict[str, Any]]:
+    """A word stands in its speaker's nearest turn, and so goes wherever a person gives that turn."""
+    if result.lines is None:
+        return [turn._asdict() for turn in result.turns]
+    records: list[dict[str, Any]] = [turn._asdict() | {"lines": []} for turn in result.turns]
+    timed = [(start, end, line.speaker) for line in result.lines for start, end, _ in line.words]
+    rows = iter(own_turns(timed, result.turns))
+    for line in result.lines:
+        for row, words in groupby(line.words, key=lambda _: next(rows)):
+            records[row]["lines"].append([{"start": start, "end": end, "word": text} for start, end, text in words])
+    return records
 
 
 def _speakers(result: Annotation) -> list[dict[str, object]]:

@@ -77,6 +77,16 @@ class Alignment:
         pairs = zip(*_best_pairs(self.shared), strict=True)
         return {self.ref.names[row]: self.hyp.names[column] for row, column in pairs if self.shared[row, column]}
 
+    def destinations(self) -> dict[str, dict[str, float]]:
+        """For each reference speaker in what is evaluated, the share of their talk that each found speaker has.
+
+        Only talk without overlap counts, since in overlap others rightly have a share.
+        """
+        alone = self.evaluated * (self.ref.talking == 1)
+        shares = _divide(self.together.shared_time(alone), self.ref.talk_time(alone)[:, None]).tolist()
+        rows = zip(self.ref.names, shares, self.ref.talk_time(self.evaluated), strict=True)
+        return {name: dict(zip(self.hyp.names, row, strict=True)) for name, row, seconds in rows if seconds}
+
     def score(self, partners: Mapping[str, str] | None = None) -> Score:
         ref, hyp, shared = self.ref, self.hyp, self.shared
         ref_time, hyp_time = ref.talk_time(self.evaluated), hyp.talk_time(self.evaluated)

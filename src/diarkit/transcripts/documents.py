@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from diarkit.files.user_files import saving
 from diarkit.transcripts.subtitles import timestamp
-from diarkit.transcripts.transcript import Transcript, plain, running_text
+from diarkit.transcripts.transcript import Transcript, plain
 
 if TYPE_CHECKING:
     from docx.text.paragraph import Paragraph as WordParagraph
@@ -30,7 +30,7 @@ def paragraphs(transcript: Transcript) -> Iterator[Paragraph]:
     for speaker, run in groupby(transcript.split_by_speaker(), key=lambda segment: segment.speaker):
         turn = list(run)
         time = timestamp(turn[0].start).partition(".")[0]
-        yield Paragraph(time, plain(speaker), running_text(turn))
+        yield Paragraph(time, plain(speaker), transcript.running_text(turn))
 
 
 def format_plain_text(transcript: Transcript) -> str:

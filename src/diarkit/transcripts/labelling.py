@@ -9,14 +9,13 @@ from statistics import median
 import numpy as np
 
 from diarkit.algorithms import spans
-from diarkit.algorithms.attribution import TICKS, attribute
+from diarkit.algorithms.attribution import TICKS, attribute, own_turns
 from diarkit.errors import DiarkitError
 from diarkit.transcripts.subtitles import timestamp
 from diarkit.transcripts.transcript import SENTENCE_END, Segment, Transcript, Word, phrases
-from diarkit.turn import Turn
+from diarkit.turn import UNKNOWN, Turn
 
-NOBODY = "unknown"  # the speaker of words that are far from every turn
-FARTHEST_TURN = 10  # seconds
+FARTHEST_TURN = 10  # seconds. A word that is farther from every turn is nobody's.
 SLOWEST_TALK = 5  # bytes of text a second, which unlike characters are much alike in all scripts
 LONGEST_TAIL = 60  # seconds of a transcript after the last turn
 WHISPER_WINDOW = 30  # seconds
@@ -30,11 +29,24 @@ log = logging.getLogger(__name__)
 def label(transcript: Transcript, turns: Sequence[Turn]) -> None:
     """Set every `speaker`. There must be a turn."""
     segments = transcript.segments
-    _label_phrases([phrase for segment in segments for phrase in phrases(segment.words)], turns)
+    if transcript.document:
+        _follow_turns([word for segment in segments for word in segment.words], transcript.document.turns, turns)
+    else:
+        _label_phrases([phrase for segment in segments for phrase in phrases(segment.words)], turns)
     for segment, speaker in zip(segments, attribute([(each.start, each.end) for each in segments], turns), strict=True):
         votes = Counter(word.speaker for word in segment.words)
         segment.speaker = votes.most_common(1)[0][0] if votes else speaker
     _disown_far_words(segments, turns)
+
+
+def _follow_turns(words: Sequence[Word], earlier: Sequence[Turn], turns: Sequence[Turn]) -> None:
+    """Each word goes where its part of its earlier turn has gone. What differs may be a correction, so no rule acts."""
+    heirs = attribute([turn[:2] for turn in earlier], turns, [turn.speaker for turn in earlier])
+    rows = own_turns([(word.start, word.end, word.speaker) for word in words], earlier)
+    edges = np.reshape([earlier[row][:2] for row in rows], (-1, 2))
+    inside = np.reshape([(word.start, word.end) for word in words], (-1, 2)).clip(edges[:, :1], edges[:, 1:]).tolist()
+    for word, speaker in zip(words, attribute(inside, turns, [heirs[row] for row in rows]), strict=True):
+        word.speaker = speaker
 
 
 def _disown_far_words(segments: Sequence[Segment], turns: Sequence[Turn]) -> None:
@@ -44,17 +56,17 @@ def _disown_far_words(segments: Sequence[Segment], turns: Sequence[Turn]) -> Non
     talk = spans.bridge(np.round(np.array([turn[:2] for turn in turns]) * TICKS))
     for piece, heard in zip(pieces, spans.covered(np.round(around * TICKS), talk), strict=True):
         if not heard:
-            piece.speaker = NOBODY
+            piece.speaker = UNKNOWN
 
 
 def warn_of_far_words(transcript: Transcript, name: str) -> None:
-    if far := [segment for segment in transcript.split_by_speaker() if segment.speaker == NOBODY]:
+    if far := [segment for segment in transcript.split_by_speaker() if segment.speaker == UNKNOWN]:
         log.warning(
             "%s: nobody talks near the line at %s%s; it may be invented, and its speaker is '%s'",
             name,
             timestamp(far[0].start).partition(".")[0],
             f" (and {len(far) - 1} more)" * (len(far) > 1),
-            NOBODY,
+            UNKNOWN,
         )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
+from diarkit.annotation import Annotation
+
 SENTENCE_END = re.compile(r"[.?!\u2026\u3002\uff01\uff1f\u061f\u0964]\W*$")
 BROKEN_OFF = re.compile(r"(--|\u2014)\W*$")  # as in "I was going to--"
 NUMBER_SO_FAR = re.compile(r"\d[.,:]$")  # 12.50 may be listed as two words.
@@ -55,13 +57,7 @@ class Original(NamedTuple):
 class Transcript:
     segments: list[Segment]
     original: Original | None = None
-
-    @classmethod
-    def of_segments(
-        cls, segments: Iterable[tuple[float, float, str, Iterable[tuple[float, float, str]]]]
-    ) -> "Transcript":
-        """From (start, end, text, words) rows, whose words are (start, end, text)."""
-        return cls([Segment(start, end, text, [Word(*word) for word in words]) for start, end, text, words in segments])
+    document: Annotation | None = None  # if it is our own JSON's, whose words have their speakers and spaces already
 
     def split_by_speaker(self) -> Iterator[Segment]:
         """The segments that have text, cut wherever the speaker of their words changes."""
@@ -70,17 +66,8 @@ class Transcript:
             parts = [Segment.of_words(list(words), speaker) for speaker, words in runs]
             yield from (part for part in (parts if len(parts) > 1 else [segment]) if part.text.strip())
 
-    def timed_words(self) -> Iterator[tuple[float, float, str, str]]:
-        """(start, end, text, speaker) rows whose texts add up to one line. A segment with no word times is one word."""
-        last = ""
-        for segment in self.segments:
-            before = "" if CJK_LINE_BREAK.search(f"{last[-1:]}\n{segment.text.lstrip()[:1]}") else " "
-            for word in segment.words or [Word(segment.start, segment.end, segment.text, segment.speaker)]:
-                if text := plain(word.text):
-                    is_spaced = before[-1:].isspace() or (word.text[0].isspace() and bool(before))
-                    last = text
-                    yield word.start, word.end, " " * is_spaced + text, word.speaker
-                before = word.text or before
+    def running_text(self, segments: Iterable[Segment]) -> str:
+        return plain(("" if self.document else "\n").join(segment.text for segment in segments))
 
 
 def phrases(words: Sequence[Word]) -> list[list[Word]]:
@@ -99,10 +86,6 @@ def plain(text: str) -> str:
     """One line, without the control codes and halves of characters that documents cannot hold."""
     text = CJK_LINE_BREAK.sub("", text)  # Chinese and Japanese break a line anywhere, even inside a word.
     return " ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]", " ", text).split())
-
-
-def running_text(segments: Iterable[Segment]) -> str:
-    return plain("\n".join(segment.text for segment in segments))
 
 
 def share_out(text: str, words: Sequence[Word]) -> None:

@@ -9,16 +9,17 @@ from diarkit.transcripts.cut_characters import read_mended_text
 from diarkit.transcripts.documents import format_markdown, format_plain_text
 from diarkit.transcripts.subtitles import format_srt, format_vtt, parse_subtitles
 from diarkit.transcripts.transcript import Transcript
-from diarkit.transcripts.whisper_json import format_json, parse_json
+from diarkit.transcripts.whisper_json import format_whisper_json, parse_json
 
 TEXT_WRITERS = {
     "srt": format_srt,
     "vtt": format_vtt,
-    "json": format_json,
+    "json": format_whisper_json,  # unless the transcript is our own JSON, which then stays so
+    "whisper": format_whisper_json,
     "txt": format_plain_text,
     "md": format_markdown,
 }
-FORMATS = {name: f".{name}" for name in (*TEXT_WRITERS, "docx", "html")}  # `api.assigning` writes them all.
+WORD_SUFFIXES = {name: f".{name}" for name in (*TEXT_WRITERS, "docx", "html")} | {"whisper": ".whisper.json"}
 INPUT_SUFFIXES = (".srt", ".vtt", ".json")
 
 

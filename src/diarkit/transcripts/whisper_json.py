@@ -13,7 +13,9 @@ from typing import Any
 
 from diarkit.errors import DiarkitError
 from diarkit.files.json_text import decode_json
-from diarkit.transcripts.transcript import CJK, Original, Segment, Transcript, Word, phrases, running_text, share_out
+from diarkit.formats.json import from_record
+from diarkit.transcripts.lines import transcript_of
+from diarkit.transcripts.transcript import CJK, Original, Segment, Transcript, Word, phrases, share_out
 
 Item = dict[str, Any]
 Links = list[tuple[Item, Segment | Word]]  # each object of the JSON, and what it takes its speaker from
@@ -34,6 +36,9 @@ class UnknownShapeError(Exception):
 
 def parse_json(text: str, path: Path) -> Transcript:
     root = decode_json(text, path)
+    is_ours = isinstance(root, dict) and root.keys() >= {"recording", "turns"}
+    if is_ours and (document := from_record(root, path)).lines is not None:
+        return transcript_of(document)
     links: Links = []
     try:
         segments = _segments({"segments": root} if isinstance(root, list) else root, links)
@@ -53,11 +58,11 @@ def parse_dictionary(root: Mapping[str, Any], name: Path) -> Transcript:
     return parse_json(json.dumps(json.loads(text, parse_constant=lambda _: None)), name)
 
 
-def format_json(transcript: Transcript) -> str:
+def format_whisper_json(transcript: Transcript) -> str:
     segments = [asdict(segment) for segment in transcript.split_by_speaker()]
     for word in (word for segment in segments for word in segment["words"]):
         word["word"] = word.pop("text")
-    return _dumps({"text": running_text(transcript.segments), "segments": segments})
+    return _dumps({"text": transcript.running_text(transcript.segments), "segments": segments})
 
 
 def _with_speakers(root: object, links: Links) -> str:

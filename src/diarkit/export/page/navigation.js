@@ -59,26 +59,27 @@ canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
 }, { passive: false });
 
-const KEYS = {
-  " ": () => (audio.paused ? play() : audio.pause()),
+const ARROWS = {
   ArrowLeft: () => (audio.currentTime -= 5),
   ArrowRight: () => (audio.currentTime += 5),
   ArrowUp: () => stepTurn(-1),
   ArrowDown: () => stepTurn(1),
 };
 canvas.onkeydown = (event) => {
-  if (!KEYS[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
-  KEYS[event.key]();
+  if (!ARROWS[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+  ARROWS[event.key]();
   event.preventDefault();
 };
+audio.addEventListener("seeking", () => isVisible(audio.currentTime) || show(audio.currentTime - view.length / 4, view.length));
 audio.addEventListener("timeupdate", () => {
   // Follow the playhead out of view, but leave a reader who has scrolled elsewhere alone.
   if (isVisible(lastTime) && !isVisible(audio.currentTime)) show(audio.currentTime, view.length);
   else drawPlayhead();
   lastTime = audio.currentTime;
 });
-whenever("selected", () => {
-  if (selectedTurn.end < view.start || selectedTurn.start > view.start + view.length) show(selectedTurn.start, view.length);
+// While the sound plays, the view follows the playhead instead.
+whenever("marked", () => {
+  if (audio.paused && (markedTurn.end < view.start || markedTurn.start > view.start + view.length)) show(markedTurn.start, view.length);
 });
 byId("in").onclick = () => zoom(1 / 3);
 byId("out").onclick = () => zoom(3);

@@ -1,11 +1,12 @@
 // Playing: from a time, turn by turn, or one speaker alone.
-const SEEK_SLACK = 0.02; // Seconds. A browser may land just before the time that it was asked for.
 let alone = null; // { speaker, spans } while one speaker is played alone
 let awaitedStart = null; // asked for before the audio had loaded
 
 const play = () => audio.play().catch(() => {}); // Missing audio has its own notice.
 
+// Whoever asks for a time outside the lone speaker's talk wants to hear it, so that ends playing alone.
 function playFrom(time) {
+  if (alone && !(time < alone.spans[lastStartedBy(alone.spans, time)]?.end)) setAlone(null);
   if (audio.readyState === audio.HAVE_NOTHING) {
     awaitedStart = time;
     return;
@@ -14,19 +15,21 @@ function playFrom(time) {
   play();
 }
 
-// A click on someone else's turn asks to hear it, so it ends playing alone.
-function playTurn(turn, from = turn.start) {
-  if (alone && ownerOf(turn) !== alone.speaker) setAlone(null);
-  selectTurn(turn);
-  playFrom(from);
+function playTurn(turn, word) {
+  if (turn.speaker !== alone?.speaker) setAlone(null);
+  mark(turn, word ?? turn.lines[0]?.[0]);
+  playFrom((word ?? turn).start);
+}
+
+function pauseAt(turn, word) {
+  audio.pause();
+  mark(turn, word);
+  if (audio.readyState) audio.currentTime = word.start;
 }
 
 function stepTurn(step) {
-  const now = audio.currentTime + SEEK_SLACK, candidates = alone ? turnsOf(alone.speaker) : turns;
-  // Among overlapping turns, the time alone does not say which one we are at.
-  const isAtSelected = candidates.includes(selectedTurn)
-    && (!audio.readyState || (selectedTurn.start <= now && now <= selectedTurn.end));
-  const current = isAtSelected ? candidates.indexOf(selectedTurn) : lastStartedBy(candidates, audio.played.length ? now : -1);
+  const candidates = alone ? turnsOf(alone.speaker) : turns, marked = candidates.indexOf(markedTurn);
+  const current = marked < 0 ? lastStartedBy(candidates, audio.played.length ? audio.currentTime + SEEK_SLACK : -1) : marked;
   const turn = candidates[Math.max(current + step, 0)];
   if (turn) playTurn(turn);
 }
@@ -39,7 +42,9 @@ function setAlone(speaker) {
 
 function toggleAlone(speaker) {
   setAlone(alone?.speaker === speaker ? null : speaker);
-  if (alone) playFrom(alone.spans[0].start);
+  if (!alone) return;
+  const next = alone.spans.find(({ end }) => end > audio.currentTime);
+  playFrom(next ? Math.max(next.start, audio.currentTime) : alone.spans[0].start);
 }
 
 function skipOthers() {

@@ -1,4 +1,4 @@
 // Runs last, when every part is listening.
-announce("corrected");
+replay();
 show(0, whole);
 tryNextLink();

@@ -5,10 +5,12 @@ const ROW = 26, HEADING = 24, AXIS = 22;
 const TICKS = [1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 14400];
 
 const canvas = document.querySelector("canvas");
-const whole = Math.max(page.duration, 1);
-const view = { start: 0, length: whole };
-const backdrop = document.createElement("canvas"); // All but the playhead, so that playing redraws little.
 const comparedLanes = page.comparedLanes.map((lane) => ({ ...lane, spans: lane.spans.map(([start, end]) => ({ start, end })) }));
+// A reference may go on past the audio's end.
+const whole = comparedLanes.filter(({ group }) => group !== "left out").flatMap(({ spans }) => spans)
+  .reduce((last, { end }) => Math.max(last, end), Math.max(page.duration, 1));
+const view = { start: 0, length: whole };
+const backdrop = document.createElement("canvas"); // All but the playhead and the mark, so that playing redraws little.
 let lanes = [], labelWidth = 0, plotWidth = 1;
 
 const colourOf = (speaker) => COLOURS[speaker % COLOURS.length];
@@ -73,26 +75,27 @@ function drawAll() {
     }
     drawLane(pen, lane);
   }
-  if (selectedTurn) outline(pen, selectedTurn);
   drawPlayhead();
 }
 
 function outline(pen, turn) {
   const left = Math.max(toX(turn.start), labelWidth), right = toX(turn.end);
   pen.lineWidth = 2;
-  if (right > left) pen.strokeRect(left, lanes.find((lane) => lane.speaker === ownerOf(turn)).top + 1, right - left, ROW - 2);
+  if (right > left) pen.strokeRect(left, lanes.find((lane) => lane.speaker === turn.speaker).top + 1, right - left, ROW - 2);
 }
 
 function drawPlayhead() {
   const pen = canvas.getContext("2d");
-  pen.clearRect(0, 0, canvas.width, canvas.height);
+  pen.resetTransform();
   pen.drawImage(backdrop, 0, 0);
-  if (isVisible(audio.currentTime)) pen.fillRect(toX(audio.currentTime) * devicePixelRatio, 0, 2, canvas.height);
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  if (markedTurn) outline(pen, markedTurn);
+  if (isVisible(audio.currentTime)) pen.fillRect(toX(audio.currentTime), 0, 2, canvas.clientHeight);
 }
 
 whenever("corrected", () => {
   layOutLanes();
   drawAll();
 });
-whenever("selected", drawAll);
+whenever("marked", drawPlayhead);
 window.addEventListener("resize", drawAll);

@@ -1,65 +1,94 @@
 // The words, a paragraph a turn. Without words it lists the turns, which a screen reader cannot get from the canvas.
-const words = page.words.map(([start, end, text, speaker]) => ({ start, end, text, speaker }));
-const wordsByTime = words.toSorted((first, second) => first.start - second.start);
-const passages = words.length ? groupWords() : turns.map((turn) => ({ turn, start: turn.start, words: [] }));
-let spokenWord;
+const BLOCK_SECONDS = 200; // The browser lays out only the blocks in sight, and an edit redraws only its own.
+const box = byId("passages"), blocks = [];
+let passages = [], hasWords = false, highlighted = [];
 
-const passageName = ({ turn, speaker }) => (turn ? nameOf(turn) : (speaker || "unknown"));
-
-// A word belongs to its speaker's nearest turn, and goes wherever that turn is given.
-function groupWords() {
-  const turnsByName = new Map(state.names.map((name, speaker) => [name, turnsOf(speaker)])), groups = [];
-  for (const word of words) {
-    const own = turnsByName.get(word.speaker) ?? [], middle = (word.start + word.end) / 2;
-    const index = lastStartedBy(own, middle), before = own[index], after = own[index + 1];
-    const shared = (turn) => Math.min(turn.end, word.end) - Math.max(turn.start, word.start);
-    const turn = before && after && shared(after) > shared(before) ? after : (before ?? after);
-    const last = groups.at(-1);
-    if (last && last.turn === turn && last.speaker === word.speaker) last.words.push(word);
-    else groups.push({ turn, speaker: word.speaker, start: word.start, words: [word] });
+// Lines are read in order of their starts, as in the package. A passage is a run of them from one turn.
+function groupLines() {
+  const lines = turns.flatMap((turn) => turn.lines.map((words) => ({ turn, start: words[0].start, words }))), groups = [];
+  for (const { turn, start, words } of lines.sort(byStart)) {
+    if (groups.at(-1)?.turn === turn) groups.at(-1).lines.push(words);
+    else groups.push({ turn, start, lines: [words] });
   }
   return groups;
 }
 
-function drawPassage(passage) {
-  const listen = (time) => (passage.turn ? playTurn(passage.turn, time) : playFrom(time));
-  passage.heading = element("button", { onclick: () => listen(passage.start) });
-  const paragraph = element("p", {}, passage.heading, " ");
-  for (const word of passage.words) {
-    word.element = element("span", { onclick: () => getSelection().isCollapsed && listen(word.start) }, word.text.trimStart());
-    if (word.text.startsWith(" ")) paragraph.append(" ");
-    paragraph.append(word.element);
+function drawPassage({ lines }) {
+  // The heading has a direction of its own, so that the words decide the paragraph's.
+  const paragraph = element("p", { dir: "auto" }, element("button", { dir: "ltr" }), " ");
+  for (const { word } of lines.flat()) {
+    if (word.startsWith(" ")) paragraph.append(" ");
+    paragraph.appendChild(document.createElement("span")).textContent = word.trimStart();
   }
   return paragraph;
 }
 
 function drawPassages() {
-  if (byId("passages").firstChild) return;
-  // The browser lays out only the blocks in sight, which keeps ten hours of words quick.
-  for (let first = 0; first < passages.length; first += 50) {
-    byId("passages").append(element("div", {}, ...passages.slice(first, first + 50).map(drawPassage)));
+  if (!byId("transcript").open) return;
+  const byBlock = blocks.map(() => []);
+  for (const passage of passages) (byBlock[Math.floor(passage.start / BLOCK_SECONDS)] ??= []).push(passage);
+  for (let index = 0; index < byBlock.length; index++) {
+    const own = byBlock[index] ?? [], block = (blocks[index] ??= { element: box.appendChild(element("div", {})), drawn: [] });
+    const lines = own.flatMap((passage) => [passage.start, ...passage.lines]);
+    if (lines.length !== block.drawn.length || lines.some((words, place) => words !== block.drawn[place])) {
+      block.element.replaceChildren(...own.map(drawPassage));
+    }
+    block.drawn = lines;
+    block.element.hidden = !own.length;
+    own.forEach((passage, place) => labelPassage(passage, block.element.children[place]));
   }
-  labelPassages();
+  highlight();
 }
 
-function labelPassages() {
-  for (const passage of passages) {
-    const { heading, turn, start } = passage, label = `${clock(start)} ${passageName(passage)}`;
-    if (!heading || heading.textContent === label) continue;
-    heading.textContent = label;
-    if (turn) heading.style.color = colourOf(ownerOf(turn));
+function labelPassage(passage, paragraph) {
+  const heading = paragraph.firstChild, name = nameOf(passage.turn);
+  [passage.paragraph, paragraph.passage] = [paragraph, passage];
+  if (heading.speaker === name) return;
+  Object.assign(heading, { speaker: name, textContent: `${clock(passage.start)} ${name}` });
+  heading.style.color = colourOf(passage.turn.speaker);
+}
+
+function highlight() {
+  const holdsMark = ({ turn, lines }) => turn === markedTurn && (!markedWord || lines.some((words) => words.includes(markedWord)));
+  const passage = passages.find(holdsMark), paragraph = passage?.paragraph;
+  highlighted.forEach((part) => part.removeAttribute("class"));
+  highlighted = [paragraph, markedWord && paragraph?.children[passage.lines.flat().indexOf(markedWord) + 1]].filter(Boolean);
+  highlighted.forEach((part) => (part.className = part === paragraph ? "selected" : "spoken"));
+}
+
+function isInSight(part) {
+  const { top, bottom } = part.getBoundingClientRect(), frame = box.getBoundingClientRect();
+  return frame.top <= top && bottom <= Math.min(frame.bottom, Math.max(innerHeight, frame.top + 100));
+}
+
+// Follow the sound, but leave a reader who has scrolled elsewhere alone until the next jump.
+function followMark(isJump) {
+  const wasInSight = !highlighted.length || isInSight(highlighted.at(-1));
+  highlight();
+  const part = highlighted.at(-1);
+  // A block that has never been in sight takes its true height only now, which moves what is in it.
+  for (let tries = 0; tries < 2 && part && (isJump || wasInSight) && !isInSight(part); tries++) {
+    box.scrollTop += part.getBoundingClientRect().top - box.getBoundingClientRect().top - 40;
   }
 }
 
-audio.addEventListener("timeupdate", () => {
-  spokenWord?.element.classList.remove("spoken");
-  spokenWord = wordsByTime[lastStartedBy(wordsByTime, audio.currentTime + SEEK_SLACK)];
-  if (audio.currentTime <= spokenWord?.end) spokenWord.element.classList.add("spoken");
-});
+box.onclick = ({ target, detail }) => {
+  const chosen = getSelection().isCollapsed ? null : getSelection().anchorNode.parentElement;
+  const part = detail < 2 && chosen?.matches("#passages span") ? chosen : target, passage = part.closest("p")?.passage;
+  if (!part.matches("span, button")) return;
+  const word = passage.lines.flat()[Math.max([...part.parentNode.children].indexOf(part) - 1, 0)];
+  if (!word || (!chosen && detail < 2) || part.matches("button")) return playTurn(passage.turn, word);
+  pauseAt(passage.turn, word);
+  if (detail === 2) wordField.select();
+};
 byId("transcript").ontoggle = drawPassages;
-whenever("corrected", labelPassages);
-if (words.length) {
-  byId("transcript").open = true;
-  byId("transcript").querySelector("summary").textContent = "Transcript";
+audio.addEventListener("seeked", () => followMark(true));
+whenever("marked", () => followMark(audio.paused));
+whenever("corrected", () => {
+  passages = groupLines();
+  if (hasWords !== passages.length > 0) byId("transcript").open = hasWords = !hasWords;
+  if (!hasWords) passages = turns.map((turn) => ({ turn, start: turn.start, lines: [] }));
+  document.body.classList.toggle("wordless", !hasWords);
+  byId("transcript").firstChild.textContent = hasWords ? "Transcript" : "List of turns";
   drawPassages();
-}
+});

@@ -9,7 +9,8 @@ from diarkit.annotation import Annotation
 from diarkit.arrays import FRAME_RATE
 from diarkit.cli.options import add_config_options, assignments
 from diarkit.errors import DiarkitError
-from diarkit.export.page import Comparison, format_index, format_page_file
+from diarkit.export.page import format_page_file
+from diarkit.export.page.errors import Comparison, format_index
 from diarkit.export.tables import format_text
 from diarkit.files.names import file_name
 from diarkit.files.user_files import save_text
@@ -17,7 +18,7 @@ from diarkit.formats.rttm import read_uem
 from diarkit.formats.turn_files import read_reference_turns, read_turns
 from diarkit.kaldi.datadir import parse_source, read_table
 from diarkit.recipe.experiment import Experiment
-from diarkit.recipe.programs.conditions import condition_of, describe, keep
+from diarkit.recipe.programs.conditions import Condition, condition_of, describe, keep
 from diarkit.recipe.programs.input_options import add_inputs, inputs_from
 from diarkit.recipe.programs.reading import read_lengths
 from diarkit.scoring import Protocol
@@ -46,7 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
     protocol, output = Protocol.of(load_settings(arguments.config, assignments(arguments))), arguments.output
     evaluation = judge(references, found, uem or None, protocol, noscore)
     scores, rules = evaluation.recordings, describe_protocol(protocol, bool(uem))
-    _write_scores(evaluation, files["rttm"], arguments)
+    condition = arguments.exp and condition_of(Experiment.open(arguments.exp))
+    _write_scores(evaluation, condition, files["rttm"], arguments)
 
     sources, lengths = read_table(files["wav.scp"], parse_source), read_lengths(files["reco2num_frames"])
     pages = {name: f"pages/{file_name(name, '.html')}" for name in scores if name in lengths}
@@ -54,17 +56,19 @@ def run(arguments: argparse.Namespace) -> None:
         reference, turns, audio = references[name], found.get(name, []), sources.get(name)
         aligned = Alignment(reference, turns, uem.get(name), protocol, noscore.get(name, ()))
         shown = Annotation(name, lengths[name] / FRAME_RATE, turns, audio=audio if isinstance(audio, Path) else None)
-        comparison = Comparison(
-            reference, aligned.error_regions(), aligned.unscored_regions(), aligned.best_partners(), scores[name], rules
-        )
+        comparison = Comparison(reference, aligned, scores[name], rules)
         home = (arguments.home or output) / "pages"
         save_text(output / page, format_page_file(shown, output / page, home, comparison))
     unreferenced = sorted({*lengths, *found} - set(scores))
-    save_text(output / "index.html", format_index(scores, pages, rules, unreferenced))
+    unreadable = sources.keys() - lengths.keys() - found.keys()
+    origin = f"Experiment {arguments.exp.resolve().name}: {describe(condition)}. " if condition else ""
+    index = format_index(scores, pages, f"{origin}Errors in percent; {rules}.", unreferenced, unreadable)
+    save_text(output / "index.html", index)
 
 
-def _write_scores(evaluation: Evaluation, rttm: Path, arguments: argparse.Namespace) -> None:
-    condition = arguments.exp and condition_of(Experiment.open(arguments.exp))
+def _write_scores(
+    evaluation: Evaluation, condition: Condition | None, rttm: Path, arguments: argparse.Namespace
+) -> None:
     table, report = arguments.output / "scores.txt", format_json(evaluation, condition)
     save_text(table, format_text(table_of(evaluation, True, describe(condition) if condition else "")))
     save_text(arguments.output / "scores.json", report)

@@ -1,0 +1,17 @@
+// On a page with a reference: the errors, longest first.
+const MOST_LISTED = 200;
+const errors = comparedLanes.filter(({ group }) => group === "errors")
+  .flatMap(({ name, spans }) => spans.map(({ start, end }) => ({ name, start, seconds: end - start })))
+  .sort((first, second) => second.seconds - first.seconds);
+let playedError = -1;
+
+function playError(index) {
+  playedError = (index + errors.length) % errors.length;
+  const { start, seconds } = errors[playedError];
+  byId("errors").querySelectorAll("button").forEach((button, listed) => (button.ariaPressed = String(listed === playedError)));
+  show(start - seconds - 2, 3 * seconds + 4);
+  playFrom(start);
+}
+
+byId("errors")?.append(...errors.slice(0, MOST_LISTED).map(({ name, start, seconds }, index) =>
+  element("li", {}, element("button", { onclick: () => playError(index) }, `${seconds.toFixed(1)} s ${name} at ${clock(start)}`))));
