@@ -48,10 +48,10 @@ const latest = new Float32Array(tap.fftSize), timer = setInterval(() => {
 
 
 def rumble(seconds, seed=0):
-    """Noise, so that any excerpt tells its time. A hiss in the first half makes a variable bitrate vary."""
+    """Noise, so that any excerpt tells its time. A hiss in the second half makes a variable bitrate vary."""
     rng = np.random.default_rng(seed)
     samples = resample(rng.normal(0, 0.1, seconds * 2000).astype(np.float32), 2000, RATE)
-    samples[: len(samples) // 2] += rng.normal(0, 0.02, len(samples) // 2)
+    samples[len(samples) // 2 :] += rng.normal(0, 0.02, len(samples) // 2)
     return samples
 
 
