@@ -12,6 +12,8 @@ import soundfile
 from conftest import ENVIRONMENT, ROOT, call, command, recipe
 from helpers import encode
 
+from diarkit import Result, Turn
+from diarkit.annotation import Line
 from diarkit.formats.rttm import format_rttm
 
 MANUAL = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -129,6 +131,8 @@ def stand_ins(tmp_path_factory, demo, truth):
     for name in ("call.srt", "transcripts/call.srt"):
         place(name).write_text("1\n00:00:01,000 --> 00:00:03,000\nHello.\n")
     place("call.json").write_text(json.dumps({"segments": [{"start": 1, "end": 3, "text": "Hello."}]}))
+
+    Result("call", 9, [Turn(1, 3, "Ann")], lines=[Line("Ann", [(1, 3, " Hello.")])]).write(top / "saved.json")
 
     call(sys.executable, ROOT / "local/prepare_labelled.py", "calls", "data/dev", "--rttm", "calls", cwd=top)
     recipe("--data", "data/dev", "--stop-stage", 5, "--exp", ".another_tool", "--nj", 1, cwd=top)

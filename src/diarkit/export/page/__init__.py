@@ -4,14 +4,13 @@ import json
 import os
 import re
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from diarkit.annotation import Annotation
 from diarkit.audio.sources import to_id
-from diarkit.export.page.playable_copy import playable_copy
+from diarkit.export.page.playable_copy import playable_copy, plays_exactly
 from diarkit.export.page.templates import document, template
 from diarkit.files.keys import key_of
 from diarkit.formats.json import turn_records
@@ -31,14 +30,16 @@ def format_page_file(
 ) -> str:
     """The text for `path`. Audio that browsers play wrongly is copied beside it. Both may later move to `home`."""
     folder = home or path.parent
-    if copy := playable_copy(result.audio, path):
-        result = replace(result, audio=folder / copy.name)
-    return format_page(result, folder, comparison)
+    copy = playable_copy(result.audio, path)
+    return format_page(result, folder, comparison, folder / copy.name if copy else None)
 
 
-def format_page(result: Annotation, folder: Path | None, comparison: "Comparison | None" = None) -> str:
+def format_page(
+    result: Annotation, folder: Path | None, comparison: "Comparison | None" = None, copy: Path | None = None
+) -> str:
     """The audio is linked, not embedded: from `folder` if that is where the page will lie."""
     recording, turns = to_id(result.recording), turn_records(result)
+    links = _audio_links(result.audio, folder) if result.audio else []
     content = {
         "recording": recording,
         "duration": result.duration,
@@ -46,7 +47,8 @@ def format_page(result: Annotation, folder: Path | None, comparison: "Comparison
         "fileStem": re.sub(r"[^\w-]+", "_", recording).lstrip("-")[:60] or "talk",  # It needs no quotes in a shell.
         "storageKey": f"diarkit {recording} {key_of(turns)}",  # Edits hold only for the turns that they were made to.
         "audioName": result.audio.name if result.audio else None,
-        "audioLinks": _audio_links(result.audio, folder) if result.audio else [],
+        "audioLinks": _audio_links(copy, folder) + links if copy else links,
+        "inexactLinks": [] if result.audio and plays_exactly(result.audio) else links,
         "comparedLanes": comparison.lanes() if comparison else [],
     }
     body = template("recording.html").substitute(

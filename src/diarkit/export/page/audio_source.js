@@ -1,7 +1,7 @@
 // Finding the audio: at each of the page's links in turn, then wherever the reader says.
 const LENGTH_TOLERANCE = 1; // Seconds. Codecs pad a little.
 const triedLinks = [];
-const isExact = (link) => !page.inexactLinks?.includes(link);
+const isExact = (link) => !page.inexactLinks.includes(link);
 let source = null; // { name, isExact, isChosen } of what the player was last given
 
 function tellOfAudio(...sentences) {
