@@ -15,6 +15,9 @@ class WindowsPath(PureWindowsPath):
     def resolve(self):
         return self
 
+    def is_file(self):
+        return False
+
     def as_uri(self):
         return f"file:///{self.as_posix()}"
 
