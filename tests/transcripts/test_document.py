@@ -65,6 +65,13 @@ def test_assign_moves_only_the_words_whose_turns_have_changed(saved):
     ]
 
 
+def test_no_rule_takes_words_from_a_turn_that_was_given_away_on_a_page_without_words():
+    words = [{"start": start, "end": end, "word": text} for line in LINES for start, end, text in line.words]
+    computed = [turn._replace(confidence=0.9) for turn in TURNS]
+    assert "Bo" not in diarkit.assign({"words": words}, Result("talk", 10, computed), "txt")
+    assert diarkit.assign({"words": words}, Result("talk", 10, [computed[0], TURNS[1], computed[2]]), "txt") == TEXT
+
+
 def test_every_moved_turn_takes_its_words_along(in_scratch):
     chance = random.Random(0)
     edges = [round(index + chance.random() * 0.8, 2) for index in range(151)]

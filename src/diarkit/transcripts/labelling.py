@@ -76,10 +76,12 @@ def _label_phrases(all_phrases: Sequence[Sequence[Word]], turns: Sequence[Turn])
     owners = attribute([(own[0][0], max(end for _, end in own)) for own in heard], turns)
     favoured = [owner for owner, own in zip(owners, heard, strict=True) for _ in own]
     speakers = iter(attribute([stretch for own in heard for stretch in own], turns, favoured))
+    # A turn that a person gave away on the page has lost its confidence. No rule may take its words back.
+    is_corrected = len({turn.confidence is None for turn in turns}) > 1
     for phrase in all_phrases:
         for word in phrase:
             word.speaker = next(speakers)
-        if len(phrase) > 1 and SENTENCE_END.search(phrase[-1].text):
+        if len(phrase) > 1 and SENTENCE_END.search(phrase[-1].text) and not is_corrected:
             _finish_sentence(phrase)
 
 
