@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import fork_server
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -12,12 +13,13 @@ from diarkit.audio.reader import read_mono
 from diarkit.formats.rttm import read_rttm
 from diarkit.kaldi import archive
 from diarkit.scoring import Protocol, score_recording
+from diarkit.threads import one_thread
 
 ROOT = Path(__file__).parents[1]
 DEMO = ROOT / "local" / "demo" / "demo.opus"
 SHARED = ROOT.parent / "shared"
 PRESETS = ["default", "bic", "bic_plda", "bic_vb_plda"]
-ENVIRONMENT = os.environ | {"DIARKIT_PYTHON": sys.executable}
+ENVIRONMENT = fork_server.ENVIRONMENT.copy()  # A test may change it for the programs that it runs.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.load_profile("seeded")
@@ -32,6 +34,18 @@ def needs(present, tool):
 needs_slurm = pytest.mark.skipif(
     "diarkit-slurm." not in os.environ.get("SLURM_CONF", ""), reason="needs the Slurm of `tests/slurm.sh start`"
 )
+
+
+def slow_case(*values):
+    """Parameters that the quick tests leave out."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.fixture
+def one_blas_thread():
+    """As the commands and the API call the algorithms. Further threads would spend their time waiting."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture
@@ -71,20 +85,9 @@ def simulated(in_scratch, tmp_path, truth):
     """A data directory of three conversations among the demo's voices."""
     rows = "".join(f"{turn.speaker},{DEMO},{turn.start},{turn.end}\n" for turn in truth)
     (tmp_path / "clips.csv").write_text(f"Speaker,File,Start,End\n{rows}")
-    call(sys.executable, ROOT / "local/prepare_clips.py", "clips.csv", "voices")
-    call(
-        sys.executable,
-        ROOT / "local/simulate_conversations.py",
-        "voices",
-        "simulated",
-        "--count",
-        3,
-        "--seconds",
-        40,
-        "--speakers",
-        2,
-        3,
-    )
+    python(ROOT / "local/prepare_clips.py", "clips.csv", "voices")
+    options = ("--count", 3, "--seconds", 40, "--speakers", 2, 3)
+    python(ROOT / "local/simulate_conversations.py", "voices", "simulated", *options)
     return tmp_path / "simulated"
 
 
@@ -96,15 +99,26 @@ def der(reference, turns):
     return score_recording(reference, turns, None, Protocol()).der
 
 
-def call(*command, cwd=None, status=0, **options):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True, **options)
+def checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
     assert status is None or done.returncode == status, done.stderr
     return done
 
 
+def call(*command, status=0, **options):
+    done = subprocess.run(list(map(str, command)), env=ENVIRONMENT, capture_output=True, text=True, **options)
+    return checked(done, status)
+
+
+def python(*arguments, cwd=None, status=0, **options):
+    """Run a script or a module. It is forked with its imports done, unless it is to start in some special way."""
+    if options or ENVIRONMENT != fork_server.ENVIRONMENT:
+        return call(sys.executable, *arguments, cwd=cwd, status=status, **options)
+    return checked(fork_server.run(list(map(str, arguments)), cwd), status)
+
+
 def command(*arguments, **options):
-    return call(sys.executable, "-m", "diarkit", *arguments, **options)
+    return python("-m", "diarkit", *arguments, **options)
 
 
 def recipe(*arguments, **options):

@@ -1,12 +1,11 @@
 """What several test files use to make their input and watch their processes."""
 
 import fcntl
-import sys
 import time
 from pathlib import Path
 
 import av
-from conftest import ROOT, call
+from conftest import ROOT, python
 
 
 def encode(path, samples, codec, rate):
@@ -18,7 +17,7 @@ def encode(path, samples, codec, rate):
 
 
 def script(name, *arguments, **options):
-    return call(sys.executable, ROOT / name, *arguments, **options)
+    return python(ROOT / name, *arguments, **options)
 
 
 def make(folder, **tables):

@@ -1,15 +1,26 @@
 #!/usr/bin/env bash
-# Sets up .venv and runs the quick tests. Arguments go to pytest.
+# Sets up .venv, or brings it up to date, and runs the quick tests side by side.
+# Arguments go to pytest, which then runs in one process unless they include -n.
 #
 # example: tests/run.sh -k vb
 set -euo pipefail
 cd "$(dirname "$0")/.."
+unset PYTHONDONTWRITEBYTECODE # The tests start hundreds of Python processes.
+python=.venv/bin/python
 
-# The copy of pyproject.toml says what the test tools were installed from.
-if ! cmp -s pyproject.toml .venv/pyproject.toml; then
-  [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-  .venv/bin/pip install --quiet --editable '.[test]'
-  cp pyproject.toml .venv/pyproject.toml
+# When any of this has changed, pip must look at .venv again.
+setup_state() {
+  pwd -P
+  cat pyproject.toml
+  "$python" -m pip list --disable-pip-version-check 2>/dev/null
+}
+
+if ! cmp -s <(setup_state) .venv/setup_state; then
+  [[ -x $python ]] || python3 -m venv --clear .venv # It is missing, or the Python that made it is gone.
+  "$python" -m pip --version &>/dev/null || "$python" -m ensurepip >/dev/null
+  "$python" -m pip install --quiet --editable '.[test]'
+  setup_state >.venv/setup_state
   touch .venv/ready
 fi
-exec .venv/bin/python -m pytest -q "$@"
+(($#)) || set -- -n auto --maxprocesses 4 --dist worksteal
+exec "$python" -m pytest -q "$@"

@@ -56,6 +56,7 @@ def test_a_convolution_is_the_sum_of_its_taps(steps, dilation, taps):
     np.testing.assert_allclose(Convolution(kernel, bias)(x, dilation), plain, atol=1e-4)
 
 
+@pytest.mark.usefixtures("one_blas_thread")
 @pytest.mark.parametrize("seconds", [0.3, 20.03, 45.7])
 def test_the_size_of_a_chunk_does_not_change_the_networks_outputs(part, rng, monkeypatch, seconds):
     size = int(16000 * seconds)

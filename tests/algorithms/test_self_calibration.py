@@ -10,13 +10,18 @@ from diarkit.models.model import Model
 from diarkit.stages.pipeline import plan
 from diarkit.stages.presets import load_settings
 
+pytestmark = pytest.mark.usefixtures("one_blas_thread")
+
+SETTINGS = load_settings()
+MODEL = Model(None, SETTINGS)
+
 
 def labels_of(vectors, frames=100):
     segments = frames * (np.arange(len(vectors))[:, None] + [0, 1])
     known = {"segments": segments, "embeddings": Embeddings.external(np.array(vectors, np.float32))}
-    for task in plan(load_settings()):
+    for task in plan(SETTINGS):
         if "embeddings" in task.reads:
-            known |= task.run(known, Model(None, load_settings()))
+            known |= task.run(known, MODEL)
     first_seen = {}
     return [first_seen.setdefault(label, len(first_seen)) for label in known["labels"]]
 

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 import pytest
-from conftest import DEMO, command, der
+from conftest import DEMO, command, der, slow_case
 
 import diarkit
 from diarkit import DiarkitError, Turn
@@ -64,7 +64,7 @@ def test_progress_rises_to_one_and_can_cancel(expected):
     assert diarizer(DEMO) == expected
 
 
-@pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
+@pytest.mark.parametrize("preset", ["default", slow_case("bic_vb_plda")])
 def test_threads_that_share_a_diarizer_get_what_they_would_alone(demo, preset):
     def call(diarizer, number):
         samples, count = demo[number * 50000 :][:320000], number % 3 or None

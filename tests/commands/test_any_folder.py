@@ -1,6 +1,5 @@
 """Folders as people have them, at all rates and in all codecs, run to their end in level memory."""
 
-import itertools
 import json
 import random
 import sys
@@ -9,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny_onnx
-from conftest import call, command
+from conftest import call, command, slow_case
 from helpers import encode
 
 import diarkit
@@ -37,10 +36,12 @@ def write(stem, samples, form):
 @pytest.mark.parametrize(
     ("seed", "preset", "naming"),
     [
-        (seed, *options)
-        for seed, options in enumerate(
-            itertools.product(["default", "accurate"], ["--voices", "--index", "--voices --index"])
-        )
+        slow_case(0, "default", "--voices"),
+        slow_case(1, "default", "--index"),
+        (2, "default", "--voices --index"),
+        slow_case(3, "accurate", "--voices"),
+        slow_case(4, "accurate", "--index"),
+        (5, "accurate", "--voices --index"),
     ],
 )
 def test_any_mix_of_forms_and_options_ends_with_the_same_turns_on_any_cores(in_scratch, demo, seed, preset, naming):

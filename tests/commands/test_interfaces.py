@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import soundfile
-from conftest import DEMO, PRESETS, command, der, recipe, refusal
+from conftest import DEMO, PRESETS, command, der, recipe, refusal, slow_case
 
 import diarkit
 from diarkit.formats.rttm import format_rttm
@@ -20,20 +20,18 @@ def folder(tmp_path_factory, demo):
     return folder
 
 
-@pytest.mark.parametrize(
-    "preset", ["default", "bic_vb_plda", *(pytest.param(each, marks=pytest.mark.slow) for each in ("bic", "bic_plda"))]
-)
-def test_all_interfaces_give_the_same_turns(folder, tmp_path, preset):
+@pytest.mark.parametrize("jobs", [slow_case(1), 2])
+@pytest.mark.parametrize("preset", ["default", *map(slow_case, ["bic", "bic_plda", "bic_vb_plda"])])
+def test_all_interfaces_give_the_same_turns(folder, tmp_path, preset, jobs):
     results = map(diarkit.Diarizer(preset), sorted(folder.iterdir()))
     expected = "".join(format_rttm(result.recording, result.turns) for result in results)
     assert {line.split()[1] for line in expected.splitlines()} >= {"part_one", "whole"}
-    for jobs in (1, 2):
-        recipe("--audio", folder, "--config", preset, "--nj", jobs, "--exp", tmp_path / str(jobs))
-        assert (tmp_path / str(jobs) / "rttm").read_text() == expected
-        assert command("diarize", folder, "--config", preset, "--nj", jobs).stdout == expected
+    recipe("--audio", folder, "--config", preset, "--nj", jobs, "--exp", tmp_path / "exp")
+    assert (tmp_path / "exp/rttm").read_text() == expected
+    assert command("diarize", folder, "--config", preset, "--nj", jobs).stdout == expected
 
 
-@pytest.mark.parametrize("preset", ["default", "bic_vb_plda"])
+@pytest.mark.parametrize("preset", ["default", slow_case("bic_vb_plda")])
 def test_one_recording_gives_the_same_bytes_on_any_number_of_cores(tmp_path, demo, preset):
     soundfile.write(tmp_path / "long.wav", np.resize(demo, 250 * 16000), 16000)  # looped, to fill several chunks
     alone, shared = (diarkit.diarize(tmp_path / "long.wav", config=preset, nj=nj, embeddings=True) for nj in (1, 3))
@@ -64,13 +62,23 @@ def test_each_preset_diarizes_the_demo(preset, truth):
     assert der(truth, result.turns) < 12
 
 
-def test_given_speech_is_kept_exactly_and_leaks_no_changes(tmp_path, truth):
+@pytest.fixture
+def split_speech(tmp_path):
+    """Speech from 1 s to 30 s, as two speakers' turns."""
     (tmp_path / "split.rttm").write_text(format_rttm("demo", [diarkit.Turn(1, 9.3, "a"), diarkit.Turn(9.3, 30, "b")]))
+    return tmp_path / "split.rttm"
+
+
+def test_given_speech_is_kept_exactly_and_leaks_no_changes(split_speech):
     turns = diarkit.diarize(DEMO, speech=[(1, 30)]).turns
     assert (turns[0].start, max(turn.end for turn in turns)) == (1, 30)
-    assert command("diarize", DEMO, "--speech", tmp_path / "split.rttm").stdout == format_rttm("demo", turns)
-    recipe("--speech", tmp_path / "split.rttm", "--exp", tmp_path / "exp")
-    assert (tmp_path / "exp" / "rttm").read_text() == format_rttm("demo", turns)
+    assert command("diarize", DEMO, "--speech", split_speech).stdout == format_rttm("demo", turns)
+
+
+@pytest.mark.slow
+def test_the_recipe_takes_given_speech_as_the_api_does(split_speech, tmp_path):
+    recipe("--speech", split_speech, "--exp", tmp_path / "exp")
+    assert (tmp_path / "exp/rttm").read_text() == format_rttm("demo", diarkit.diarize(DEMO, speech=[(1, 30)]).turns)
 
 
 def test_speech_for_other_recordings_is_refused(tmp_path):

@@ -33,6 +33,7 @@ def untidy(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_an_untidy_directory_is_diarized(untidy, tmp_path):
     done = recipe("--data", untidy, "--nj", 40)
     counts = {
@@ -203,6 +204,7 @@ def test_ids_that_sort_well_stay_plain():
     assert list(as_segments({name: [(0, 1)] for name in names}, names)) == [f"{name}--0000000" for name in names]
 
 
+@pytest.mark.slow
 def test_an_experiments_utt2spk_is_sorted_across_jobs(tmp_path, demo):
     soundfile.write("call.wav", demo[:80000], 16000)
     make(tmp_path / "data", wav_scp="call call.wav\ncall(1) call.wav\n")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import scipy.linalg
 import soundfile
-from conftest import DEMO, command, der, recipe, refusal
+from conftest import DEMO, command, der, recipe, refusal, slow_case
 
 import diarkit
 from diarkit import Turn
@@ -75,7 +75,15 @@ def test_the_model_alone_gives_the_gain_in_every_interface(loose, tmp_path, demo
     assert Path("exp/rttm").read_text() == rttm == format_rttm("new", adapted)
 
 
-@pytest.mark.parametrize(("preset", "name"), [*(("default", name) for name in PARTS), ("bic_vb_plda", "plda")])
+@pytest.mark.usefixtures("one_blas_thread")
+@pytest.mark.parametrize(
+    ("preset", "name"),
+    [
+        ("default", "plda"),
+        slow_case("bic_vb_plda", "plda"),
+        *(slow_case("default", name) for name in PARTS if name != "plda"),
+    ],
+)
 def test_a_saved_part_scores_as_it_did_in_memory(loose, preset, name):
     start = load_settings(preset)
     bench = bench_of(loose, start)
@@ -89,6 +97,7 @@ def test_a_saved_part_scores_as_it_did_in_memory(loose, preset, name):
     assert (result.voices["speaker1"].model != old.voices["speaker1"].model) == (name == "plda")
 
 
+@pytest.mark.usefixtures("one_blas_thread")
 def test_the_detector_learns_where_the_labels_put_speech(loose):
     settings = load_settings()
     bench = bench_of(loose, settings)
@@ -96,6 +105,7 @@ def test_the_detector_learns_where_the_labels_put_speech(loose):
     assert under(bench, model).scores(settings)[2].miss < bench.scores(settings)[2].miss - 1
 
 
+@pytest.mark.usefixtures("one_blas_thread")
 def test_a_harmful_part_is_left_out_and_no_fold_hears_its_own_recordings(loose):
     def harmful(bench, settings):
         heard.append({case.recording[-1] for case in bench.cases})

@@ -64,24 +64,29 @@ def test_clip_times_however_they_are_headed_and_spelt(tmp_path, caplog, header, 
 
 
 @pytest.mark.parametrize(
-    ("header", "row", "delimiter", "cause"),
+    ("header", "row", "cause"),
     [
-        ("anfang|end", "1|4", ",", "needs a `start`"),
-        ("offset|duration", "1.5|2.5", ",", "`offset` is not read"),
-        ("onset|offset", "1.5|4", ",", "needs an `end`"),
-        ("start_sample|end_sample", "8000|16000", ",", "`start_sample` is not read"),
-        ("start_iso|end", "PT1S|4", ",", "`start_iso` is not read"),
-        ("start|end", "|4", ",", "an end but no start"),
-        ("start|begin|end", "1|2|4", ",", "mean the same"),
-        ("start|end", "1,5|3,5", ",", "more cells than the header"),
-        ("start|end", "987|1,234", "\t", "table:2: '1,234' is ambiguous"),
-        ("start|end", "987|1.234", ";", "'1.234' is ambiguous"),
-        ("start|end", "0,5|1.234", ";", "'1.234' is ambiguous"),
+        ("anfang|end", "1|4", "needs a `start`"),
+        ("offset|duration", "1.5|2.5", "`offset` is not read"),
+        ("onset|offset", "1.5|4", "needs an `end`"),
+        ("start_sample|end_sample", "8000|16000", "`start_sample` is not read"),
+        ("start_iso|end", "PT1S|4", "`start_iso` is not read"),
+        ("start|end", "|4", "an end but no start"),
+        ("start|begin|end", "1|2|4", "mean the same"),
+        ("start|end", "1,5|3,5", "more cells than the header"),
     ],
 )
-def test_unclear_clip_times_are_refused(tmp_path, header, row, delimiter, cause):
+def test_unclear_clip_times_are_refused(tmp_path, header, row, cause):
     with pytest.raises(DiarkitError, match=cause):
-        clip_spans(tmp_path, header, row, delimiter=delimiter)
+        clip_spans(tmp_path, header, row)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "delimiter"), [(987, "1,234", "\t"), (987, "1.234", ";"), ("0,5", "1.234", ";")]
+)
+def test_a_time_that_may_have_a_thousands_separator_is_refused(tmp_path, start, end, delimiter):
+    with pytest.raises(DiarkitError, match=f"table:2: '{end}' is ambiguous"):
+        clip_spans(tmp_path, "start|end", f"{start}|{end}", delimiter=delimiter)
 
 
 def test_a_table_without_times_says_what_is_not_read_and_lists_a_file_once(tmp_path, caplog):

@@ -43,7 +43,7 @@ def options(settings):
     return ["--config", "accurate", *(f"--set={name}={value}" for name, value in settings.items())]
 
 
-def test_every_interface_and_kind_of_input_gives_the_same_turns(tiny, tmp_path, demo):
+def test_a_file_samples_and_standard_input_give_the_same_turns(tiny, tmp_path, demo):
     soundfile.write("a.wav", demo, 16000, "FLOAT")
     expected = diarkit.diarize("a.wav", config="accurate", settings=tiny, num_speakers=3)
     assert len(expected.speakers) == 3
@@ -55,6 +55,12 @@ def test_every_interface_and_kind_of_input_gives_the_same_turns(tiny, tmp_path, 
         done = command("diarize", "-", "-v", "--num-speakers", 3, *options(tiny), stdin=file)
     assert done.stdout.replace("stdin", "a") == expected.format()
     assert "`diarkit tune` fits one" in done.stderr and re.search(r"clusters \d+ and \d+: log-odds", done.stderr)
+
+
+@pytest.mark.slow
+def test_the_recipe_gives_the_same_turns_from_a_pipe(tiny, tmp_path, demo):
+    soundfile.write("a.wav", demo, 16000, "FLOAT")
+    expected = diarkit.diarize("a.wav", config="accurate", settings=tiny, num_speakers=3)
     (tmp_path / "wav.scp").write_text("a cat a.wav |\n")
     recipe("--data", ".", "--exp", "exp", "--num-speakers", 3, *options(tiny))
     assert (tmp_path / "exp/rttm").read_text() == expected.format()

@@ -132,6 +132,7 @@ def test_two_runs_cannot_share_an_experiment(work):
         assert "another run is using this experiment" in refused()
 
 
+@slow
 def test_an_experiment_is_not_taken_over_by_other_audio(work):
     run("--stop-stage", 1)
     assert f"holds the work on --audio {work / 'audio'}" in refusal("--exp", "exp", run=recipe)
@@ -169,6 +170,7 @@ def test_an_unreadable_recording_costs_only_itself(work, truth):
     assert set(read_rttm(work / "exp/rttm")) == {"a", "b"}
 
 
+@slow
 def test_a_recording_that_failed_in_an_unfinished_stage_is_tried_again(work):
     (work / "data").mkdir()
     (work / "data/wav.scp").write_text("a test -d mended && cat audio/b.wav |\n")
@@ -191,7 +193,7 @@ def test_outside_speech_regions(work):
     assert (work / "exp/02_speech/segments").read_text().startswith("x a")
 
 
-@pytest.mark.parametrize("index", [pytest.param(False, marks=slow), True], ids=["ark", "scp"])
+@pytest.mark.parametrize("index", [False, True], ids=["ark", "scp"])
 @pytest.mark.slow
 def test_outside_segments_embeddings_and_labels(work, truth, rng, index):
     (work / "audio/b.wav").unlink()
@@ -250,6 +252,7 @@ def test_awkward_paths(work):
     assert (folder / "exp JOB" / "rttm").read_text() == command("diarize", "audio").stdout
 
 
+@slow
 @pytest.mark.parametrize("name", ["Q&A", "call(1)"])
 def test_a_launcher_that_quotes_nothing(work, name):
     """As Kaldi's do, it joins its arguments and gives them to the shell."""

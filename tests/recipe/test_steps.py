@@ -84,6 +84,7 @@ def test_an_added_step_whose_jobs_write_a_bare_archive(checkout, demo):
         assert {(turn.speaker, turn.start < 10) for turn in turns} == {("speaker1", True), ("speaker2", False)}
 
 
+@slow
 def test_a_log_has_each_recording_and_its_errors(tmp_path, in_scratch):
     shutil.copy(DEMO, "a.opus")
     (tmp_path / "b.wav").write_text("not audio")
@@ -138,6 +139,7 @@ def own_step(checkout, demo):
     return write
 
 
+@slow
 @pytest.mark.parametrize(
     ("mistake", "cause"),
     [
@@ -153,6 +155,7 @@ def test_a_step_that_would_be_without_effect_is_refused(own_step, mistake, cause
     assert cause in refusal("bash", *own_step(**mistake), run=call)
 
 
+@slow
 @pytest.mark.parametrize(
     ("file", "spelling"),
     [("prog", "./prog"), ("local/prog", '"$(dirname "$0")/prog"'), ("local/prog", '"$recipe"/local/prog')],
@@ -257,12 +260,14 @@ def test_an_edited_preset_does_not_replace_the_scores_of_the_shipped_one(checkou
     assert "presets (" in before and "presets (" in after
 
 
+@slow
 def test_a_hash_inside_a_step_is_not_taken_for_a_comment(checkout, own_step):
     for value in "12":
         redone(*own_step(f"echo 'a #{value}' '>' $out/table"))
         assert (checkout / "exp/00b_mine/table").read_text() == f"a #{value}\n"
 
 
+@slow
 def test_a_step_that_keeps_uses_goes_stale_with_the_audio_that_it_takes(own_step, demo):
     arguments = own_step(declaration="uses changes")
     redone(*arguments)
@@ -282,6 +287,7 @@ def test_the_result_of_a_copied_last_step_does_not_pass_for_an_edit(checkout):
     assert (checkout / "exp/rttm").read_text() == original
 
 
+@slow
 def test_silence_is_no_mistake_of_a_step(in_scratch, demo):
     soundfile.write("a.wav", demo[:16000] * 0, 16000)
     assert "none of its outputs" not in recipe("--audio", "a.wav", "--stop-stage", 5).stderr

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from conftest import slow_case
 from test_index import MODEL, vector
 
 from diarkit import Diarizer, Result, SpeakerIndex, Turn
@@ -141,7 +142,7 @@ class Archive:
         assert all(turn.audio.exists() for name in self.someone() for turn in self.index.find(name))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("DIARKIT_SEEDS", 6))))
+@pytest.mark.parametrize("seed", [0, *map(slow_case, range(1, int(os.environ.get("DIARKIT_SEEDS", 6))))])
 def test_no_decision_is_lost(in_scratch, monkeypatch, seed):
     monkeypatch.setattr(Diarizer, "describe", lambda *_, **__: {})  # The files hold no speech.
     archive = Archive(seed)

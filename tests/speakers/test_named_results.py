@@ -116,6 +116,7 @@ def test_the_api_names_as_the_command_does():
         diarkit.SpeakerIndex("people.db").add(diarkit.diarize("calls/b.wav"))
 
 
+@pytest.mark.slow
 def test_the_recipe_gives_the_commands_turns_and_kaldi_tables():
     recipe("--audio", "calls", "--voices", "voices", "--index", "recipe.db", "--exp", "exp", "--nj", 1)
     expected = command("diarize", "calls", "--voices", "voices", "--index", "command.db", "--nj", 1).stdout

@@ -65,6 +65,7 @@ def share_right(turn, turns, truth):
     return common([turn], person) / (turn.end - turn.start)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("overlap", [True, False])
 def test_less_confident_turns_are_more_often_wrong(overlap, rng):
     rows = []

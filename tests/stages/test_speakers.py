@@ -65,6 +65,7 @@ def show(demo, truth):
     return np.concatenate(pieces), sum(turn.end - turn.start for turn in script if turn.speaker == guest)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [None, 3])
 def test_a_guest_with_one_turn_in_a_long_recording_is_found(show, count):
     samples, said = show

@@ -50,6 +50,7 @@ def test_a_folder_of_conversations_trains_a_model(talks, tmp_path, truth):
     assert der(truth, diarkit.diarize(DEMO, config="bic_vb_plda", model="exp/model", num_speakers=3).turns) < 25
 
 
+@pytest.mark.slow
 def test_the_recipe_follows_the_labels_and_the_setting(talks, tmp_path):
     def speakers(*options):
         recipe("--train", "data", "--exp", "exp", "--config", "bic_vb_plda", "--stop-stage", 0, *options)
