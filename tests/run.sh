@@ -5,7 +5,8 @@
 # example: tests/run.sh -k vb
 set -euo pipefail
 cd "$(dirname "$0")/.."
-unset PYTHONDONTWRITEBYTECODE # The tests start hundreds of Python processes.
+unset PYTHONDONTWRITEBYTECODE    # The tests start hundreds of Python processes.
+export OPENBLAS_THREAD_TIMEOUT=4 # Idle threads sleep at once, and leave their core to the other tests.
 python=.venv/bin/python
 
 # When any of this has changed, pip must look at .venv again.

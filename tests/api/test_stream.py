@@ -58,6 +58,7 @@ def test_live_labels_are_mostly_right_and_hindsight_keeps_them(diarizer, demo, t
     assert [pieces[0].speaker, pieces[-1].speaker] == [result.turns[0].speaker, result.turns[-1].speaker]
 
 
+@pytest.mark.usefixtures("one_blas_thread")
 def test_the_features_are_those_of_the_whole_signal_once_enough_has_followed(diarizer, demo):
     samples, part = np.tile(demo[RATE : 3 * RATE], 9), diarizer.model[NetworkPart]  # Its level is steady.
     hearing = Hearing(RATE, ["activity", "moments"], diarizer.model)

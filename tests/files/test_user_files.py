@@ -38,6 +38,7 @@ def test_the_api_backs_up_a_reference_and_writes_through_a_link(tmp_path):
     assert (tmp_path / "reference").read_text() == result.format()
 
 
+@pytest.mark.slow
 def test_the_recipe_does_not_replace_a_file_that_it_did_not_write(tmp_path):
     mine = tmp_path / "exp/05_embeddings/xvectors.scp"
     mine.parent.mkdir(parents=True)
