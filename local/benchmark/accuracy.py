@@ -8,21 +8,38 @@ example:
   local/benchmark/accuracy.py calls/ meetings/ --systems default default,speech.overlap=false bic_vb_plda
 """
 
+import json
+import subprocess
+from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
+import soundfile
 from threadpoolctl import threadpool_limits
 
 from diarkit.api.outcome import result_of
+from diarkit.audio.reader import read_mono
 from diarkit.cli.script import script_parser
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_labelled
 from diarkit.errors import reporting_to_stderr
 from diarkit.fitting.bench import Bench
 from diarkit.models.model import Model
-from diarkit.scoring import Protocol, Score
+from diarkit.scoring import Protocol, Score, score_recording
 from diarkit.scoring.recording import Alignment
 from diarkit.stages.presets import load_settings
+from diarkit.turn import Turn
+
+SENKO_RATE = 16000
+# It runs in senko's own Python. The raw segments are those from before senko drops short turns and bridges pauses.
+SENKO_PROGRAM = """
+import json, pathlib, sys, senko
+diarizer = senko.Diarizer(device="cpu", warmup=False, quiet=True)
+for wav in pathlib.Path(sys.argv[1]).glob("*.wav"):
+    segments = (diarizer.diarize(str(wav)) or {}).get("raw_segments", [])
+    wav.with_suffix(".json").write_text(json.dumps([(s["start"], s["end"], s["speaker"]) for s in segments]))
+"""
 
 
 def cell(scores: list[Score]) -> str:
@@ -32,6 +49,22 @@ def cell(scores: list[Score]) -> str:
     )
 
 
+def print_row(system: str, by_corpus: list[list[Score]]) -> None:
+    print(f"| `{system}` |", *(f"{cell(scores)} |" for scores in by_corpus), flush=True)
+
+
+def senko_scores(python: str, path: Path) -> Iterator[Score]:
+    corpus, labels = read_labelled(path)
+    with TemporaryDirectory() as scratch:
+        wavs = {name: Path(scratch, f"{number}.wav") for number, name in enumerate(labels.turns)}
+        for name, wav in wavs.items():
+            soundfile.write(wav, read_mono(corpus.sources[name], SENKO_RATE), SENKO_RATE)
+        subprocess.run([python, "-c", SENKO_PROGRAM, scratch], check=True, stdout=subprocess.DEVNULL)
+        for name, wav in wavs.items():
+            turns = [Turn(*segment) for segment in json.loads(wav.with_suffix(".json").read_text())]
+            yield score_recording(labels.turns[name], turns, labels.uem.get(name), Protocol())
+
+
 def report_confidence(bench: Bench, settings: Settings) -> None:
     """A turn is wrong if more than half of it is a false alarm or a confusion, with no collar."""
     rows = []
@@ -39,11 +72,12 @@ def report_confidence(bench: Bench, settings: Settings) -> None:
         name, labels = case.recording, case.labels
         turns = result_of(name, products).turns
         aligned = Alignment(labels.turns[name], turns, labels.uem.get(name), Protocol(collar=0))
+        errors = aligned.errors()
+        is_right = errors["false alarm"] + errors["confusion"] == 0
         right, scored = np.zeros(len(turns)), np.zeros(len(turns))
         for index, turn in enumerate(turns):
             pieces = slice(*aligned.timeline.cuts.searchsorted(turn[:2]))
-            errors = aligned.errors["false alarm"][pieces] + aligned.errors["confusion"][pieces]
-            right[index], scored[index] = aligned.scored[pieces] @ (errors == 0), aligned.scored[pieces].sum()
+            right[index], scored[index] = aligned.scored[pieces] @ is_right[pieces], aligned.scored[pieces].sum()
         rows += [
             (turn.confidence, 2 * good < whole) for turn, good, whole in zip(turns, right, scored, strict=True) if whole
         ]
@@ -56,6 +90,7 @@ parser = script_parser(__doc__)
 parser.add_argument("corpora", nargs="+", type=Path)
 parser.add_argument("--systems", nargs="+", default=["default", "bic_vb_plda", "bic_plda", "bic"])
 parser.add_argument("--model", type=Path, metavar="DIR")
+parser.add_argument("--senko", metavar="PYTHON", help="add a row for senko, from a Python that has it")
 parser.add_argument("--confidence", action="store_true", help="check the first system's confidences too")
 arguments = parser.parse_args()
 
@@ -70,9 +105,9 @@ with reporting_to_stderr(), threadpool_limits(1):
     print("|---" * (1 + len(arguments.corpora)) + "|")
     for system, settings in systems.items():
         scored = list(zip(bench.cases, bench.scores(settings), strict=True))
-        cells = (
-            cell([score for case, score in scored if case.corpus == index]) for index in range(len(arguments.corpora))
-        )
-        print(f"| `{system}` |", *(f"{each} |" for each in cells), flush=True)
+        indices = range(len(arguments.corpora))
+        print_row(system, [[score for case, score in scored if case.corpus == index] for index in indices])
+    if arguments.senko:
+        print_row("senko", [list(senko_scores(arguments.senko, path)) for path in arguments.corpora])
     if arguments.confidence:
         report_confidence(bench, first)
