@@ -30,16 +30,10 @@ LEFT_OUT = {
     "ct2-transformers-converter": "it downloads a model",
     "slurm": "it needs a cluster",
     "run.sh --train": "it trains for long",
-    "train-stage detector": "it trains for long",
     "train-stage speaker-network": "it trains for long",
-    "local/benchmark/adapting.py": "it needs outside corpora",
-    "local/benchmark/words.py": "it needs outside corpora",
-    "local/benchmark/same_person.py": "it needs outside corpora",
     " AUDIO ": "it needs outside corpora",
-    "real_long_dev": "it needs outside corpora",
-    "real_monologues_dev": "it needs outside corpora",
-    "stories.db": "it needs outside corpora",
-    "local/benchmark/live.py": "it needs outside corpora",
+    "real_short_dev": "it needs outside corpora",
+    "sim_calls_test": "it needs outside corpora",
     "arecord ": "it needs a microphone",
     "ffmpeg ": "it needs FFmpeg's program",
     "websockets": "it serves until it is stopped",
@@ -111,7 +105,7 @@ def stand_ins(tmp_path_factory, demo, truth):
         soundfile.write(place(name), demo[round(start * 16000) : round(end * 16000)], 16000)
 
     encode(place("call.m4a"), demo, "aac", 16000)
-    for name in ("call.wav", "new.wav", "talk/call.wav"):
+    for name in ("call.wav", "new.wav"):
         excerpt(name, 0, truth[-1].end)
     excerpt("noise/hiss.wav", 0, truth[0].start)
     for number, turn in enumerate(truth):
@@ -138,8 +132,7 @@ def stand_ins(tmp_path_factory, demo, truth):
     recipe("--data", "data/dev", "--stop-stage", 5, "--exp", ".another_tool", "--nj", 1, cwd=top)
     shutil.copy(top / ".another_tool/03_changes/segments", place("xvectors/segments"))
     shutil.copy(top / ".another_tool/05_embeddings/xvectors.scp", place("xvectors/xvector.scp"))
-    for trained in ("exp/mine_train/model", "detector/model"):
-        place(trained).symlink_to(ROOT / "src/diarkit/models/shipped")
+    place("exp/mine_train/model").symlink_to(ROOT / "src/diarkit/models/shipped")
     return top
 
 
