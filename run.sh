@@ -86,12 +86,14 @@ done
 open_experiment "$exp" "$stage" "${steps[@]/#/--step=}" --config="$config" \
   ${audio:+"--audio=$audio"} ${data:+"--data=$data"} ${train:+"--train=$train"} ${others[@]+"${others[@]}"}
 
+start_resident # one Python that spares the steps from starting their own
 for step in "${steps[@]}"; do
   number=${step##*/} number=$((10#${number%%[^0-9]*}))
   if ((10#$stage <= number && number <= 10#$stop_stage)); then
     DIARKIT_RUN=run bash "$step" --nj "$nj" ${cmd:+"--cmd=$cmd"} ${force:+--force} "$exp"
   fi
 done
+stop_resident
 
 if ((10#$stop_stage >= number)); then
   [[ ! -e $exp/09_scoring/scores.txt ]] || cat "$exp/09_scoring/scores.txt"

@@ -5,6 +5,8 @@ set -euo pipefail
 recipe=$(CDPATH='' cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 # shellcheck source=utils/parse_options.sh
 . "$recipe/utils/parse_options.sh"
+# shellcheck source=utils/resident.sh
+. "$recipe/utils/resident.sh"
 
 nj='' cmd='' force=''
 

@@ -56,7 +56,7 @@ if [[ $mode != check && $mode != settings && ($exp == *JOB* || (-n $cmd && $exp 
   mkdir -p .diarkit && ln -sfn "$target" "$exp"
 fi
 name=${0##*/}
-dir=$exp/${name%.*} most_jobs=$nj round='' cmd=launch
+dir=$exp/${name%.*} most_jobs=$nj round='' given_cmd=$cmd cmd=launch
 # A job that has run one of several commands is not finished.
 declaration=("$0" "force=$force" "commands=$(grep -c '^[^#]*JOB=' "$0" || true)")
 
@@ -82,6 +82,10 @@ setting() {
   diarkit_recipe setting "$exp" "$([[ $mode != check ]] || echo .)request.json" "$1"
 }
 
+ask_planner() {
+  if has_resident; then ask_resident "$@"; else diarkit_recipe "$@"; fi
+}
+
 begin_stage() {
   local variables
   [[ $mode != settings ]] || exit 0
@@ -98,7 +102,7 @@ begin_stage() {
     diarkit_recipe check "$exp" "${declaration[@]}"
     exit
   fi
-  variables=$(diarkit_recipe begin "$exp" "$most_jobs" "$round" "${declaration[@]}")
+  variables=$(ask_planner begin "$exp" "$most_jobs" "$round" "${declaration[@]}")
   [[ -n $variables ]] || leave
   eval "$variables"
   options=(--config "$settings" ${model:+--model "$model"} --inputs "$in" --keep-going) # for copies of 0.2.0's steps
@@ -108,12 +112,13 @@ begin_stage() {
 
 # This is $cmd: the user's launcher, with each job marked when it succeeds, so that a rerun can keep it.
 launch() {
-  local job waited=0
+  local job waited=0 runner=("${launcher[@]}")
   note_programs "$@"
   if [[ " $* " != *" JOB="* ]]; then
     "${launcher[@]}" "$@"
   elif ((nj > 0)); then
-    "${launcher[@]}" "$@" '&&' touch "$out/.ran"
+    if [[ -z $given_cmd ]] && resident_can_run "${@:3}"; then runner=(ask_resident launch); fi
+    "${runner[@]}" "$@" '&&' touch "$out/.ran"
     for ((job = 1; job <= nj; job++)); do
       until [[ -e $dir/split/$job/out/.ran ]]; do # A network file system may be slow to show it.
         ((++waited <= 5)) || die "--cmd ${launcher[*]}: ends without running the jobs of $dir, or without waiting for them"
@@ -122,6 +127,11 @@ launch() {
       done
     done
   fi
+}
+
+# The same as the command, and quicker.
+diarkit() {
+  if resident_can_run diarkit "$@"; then ask_resident diarkit "$@"; else command diarkit "$@"; fi
 }
 
 # The files that a job line names, outside the experiment. The word after the log may be a program on PATH.
@@ -137,7 +147,7 @@ note_programs() {
 
 end_stage() {
   local state
-  state=$(diarkit_recipe end "$exp" "${declaration[@]}")
+  state=$(ask_planner end "$exp" "${declaration[@]}")
   [[ $state != finished ]] || leave
 }
 

@@ -37,8 +37,11 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> None:
     start_with_one_thread()
+    run_command(sys.argv[1:] if argv is None else argv)
+
+
+def run_command(argv: Sequence[str]) -> None:
     gc.set_threshold(100_000)  # Tables are many small objects with no cycles; looking for some doubles their time.
-    argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] == "run":  # The shell script parses its own options.
         with reporting_to_stderr():
             importlib.import_module("diarkit.commands.run").run_recipe(argv[1:])

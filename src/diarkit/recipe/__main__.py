@@ -119,7 +119,11 @@ def _variables(exp: str, step: Step, splitter: Splitter) -> Iterator[tuple[str, 
         yield re.sub(r"\W", "_", re.sub(r"^\d+_|\.scp$", "", Path(name).name)), shown(path) if path else ABSENT
 
 
+def main(action: str, *arguments: str) -> None:
+    actions = {each.__name__: each for each in (check, begin, end, programs, setting, failures)}
+    actions[action](*arguments)
+
+
 if __name__ == "__main__":
-    actions = {action.__name__: action for action in (check, begin, end, programs, setting, failures)}
     with exiting_on_errors():
-        actions[sys.argv[1]](*sys.argv[2:])
+        main(*sys.argv[1:])

@@ -17,11 +17,10 @@ import sys
 from types import FrameType
 
 from diarkit.errors import exiting_on_errors, log_to_stderr
+from diarkit.recipe.launch import local
 from diarkit.recipe.launch.jobs import clear_logs, describe_failures
-from diarkit.recipe.launch.local import run_locally
+from diarkit.recipe.launch.local import STOP_SIGNALS, run_locally
 from diarkit.recipe.launch.submission import parse_submission
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 def stop(number: int, _frame: FrameType | None) -> None:
@@ -41,7 +40,11 @@ def main(launcher: str, *arguments: str) -> None:
             signal.signal(number, stop)
     clear_logs(submission.jobs)
     if launcher == "local":
-        statuses = run_locally(submission)
+        statuses = run_locally(submission, local.start)
+    elif launcher == "copies":
+        from diarkit.recipe.launch import copies
+
+        statuses = run_locally(submission, copies.start)
     else:
         from diarkit.recipe.launch.cluster import run_on_cluster  # Local runs need not pay for its imports.
 

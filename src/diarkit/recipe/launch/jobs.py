@@ -22,20 +22,31 @@ class Job(NamedTuple):
 
 def job_script(job: Job, last_line: str, setup: str = "") -> str:
     """Bash that runs the job and logs it as Kaldi does. `last_line` may use $status."""
-    command = " ".join(part if part in OPERATORS else shlex.quote(part) for part in job.command)
+    redirection = f"exec >{shlex.quote(str(job.log))} 2>&1 || exit"
+    return "\n".join([redirection, log_opening(job), setup, logged_command(job, last_line)])
+
+
+def log_opening(job: Job) -> str:
+    return f"""\
+echo "# Running on $HOSTNAME"
+printf '# %s\\n' {shlex.join(_shell_line(job).splitlines())} "Started at $(date)"
+echo '#'
+"""
+
+
+def logged_command(job: Job, last_line: str) -> str:
     # Through eval, so that a misplaced operator is an error in the log like any other.
     return f"""\
-exec >{shlex.quote(str(job.log))} 2>&1 || exit
-echo "# Running on $HOSTNAME"
-printf '# %s\\n' {shlex.join(command.splitlines())} "Started at $(date)"
-echo '#'
-{setup}
-(set -o pipefail && eval {shlex.quote(command)})
+(set -o pipefail && eval {shlex.quote(_shell_line(job))})
 status=$?
 echo "# Accounting: time=$SECONDS threads={job.threads}"
 echo "# {last_line}"
 exit "$status"
 """
+
+
+def _shell_line(job: Job) -> str:
+    return " ".join(part if part in OPERATORS else shlex.quote(part) for part in job.command)
 
 
 def clear_logs(jobs: list[Job]) -> None:

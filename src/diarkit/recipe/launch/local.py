@@ -2,14 +2,18 @@
 
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from diarkit.recipe.launch.jobs import Job, Statuses, job_script
 from diarkit.recipe.launch.submission import Submission
 
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+LAST_LINE = "Ended (code $status) at $(date), elapsed time $SECONDS seconds"
 
-def run_locally(submission: Submission) -> Statuses:
+
+def run_locally(submission: Submission, start: Callable[[Job], int]) -> Statuses:
     limit = int(submission.options.get("max_jobs_run") or available_cores())
     waiting = submission.jobs[::-1]
     running: dict[int, Job] = {}
@@ -36,7 +40,10 @@ def available_cores() -> int:
 
 def start(job: Job) -> int:
     """The job stays in the caller's process group and inherits its open files, so it holds the caller's locks."""
-    script = job_script(job, "Ended (code $status) at $(date), elapsed time $SECONDS seconds")
+    return start_bash(job_script(job, LAST_LINE))
+
+
+def start_bash(script: str) -> int:
     ignored_by_python = (signal.SIGPIPE, signal.SIGXFSZ)
     return os.posix_spawnp("bash", ["bash", "-c", script], os.environ, setsigdef=ignored_by_python)
 
