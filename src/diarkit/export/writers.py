@@ -1,4 +1,7 @@
-"""A result in each of the formats that people use."""
+"""A result in each of the formats that people use.
+
+The writers of transcripts are imported on use, since most results have no words.
+"""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,14 +12,15 @@ from diarkit.export.page import format_page, format_page_file
 from diarkit.files.names import format_named_by
 from diarkit.files.user_files import save_text
 from diarkit.formats.catalogue import FORMATS, SUFFIXES
-from diarkit.transcripts.documents import write_docx
-from diarkit.transcripts.lines import transcript_of
-from diarkit.transcripts.transcript_files import WORD_SUFFIXES, format_transcript
 
 
 def suffixes_for(results: Iterable[Annotation]) -> dict[str, str]:
     """By format. With words, `.txt` means the transcript and not Audacity's labels."""
-    return WORD_SUFFIXES | SUFFIXES if all(result.lines is not None for result in results) else SUFFIXES
+    if any(result.lines is None for result in results):
+        return SUFFIXES
+    from diarkit.transcripts.transcript_files import WORD_SUFFIXES
+
+    return WORD_SUFFIXES | SUFFIXES
 
 
 def format_result(result: Annotation, format: str) -> str:
@@ -24,12 +28,18 @@ def format_result(result: Annotation, format: str) -> str:
         return write(result) if (write := FORMATS[format].write) else format_page(result, None)
     if format not in (known := suffixes_for([result])):
         raise DiarkitError(f"{format!r} is not one of the formats: {', '.join(known)}")
+    from diarkit.transcripts.lines import transcript_of
+    from diarkit.transcripts.transcript_files import format_transcript
+
     return format_transcript(transcript_of(result), format)
 
 
 def write_result(result: Annotation, path: Path, format: str | None = None) -> None:
     format = format or format_named_by(path, suffixes_for([result])) or path.name
     if format == "docx" and result.lines is not None:
+        from diarkit.transcripts.documents import write_docx
+        from diarkit.transcripts.lines import transcript_of
+
         write_docx(transcript_of(result), result.recording, path)
     else:
         save_text(path, format_for_file(result, format, path), private=holds_voices([result], format))
