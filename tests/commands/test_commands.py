@@ -62,6 +62,13 @@ def test_an_output_that_takes_nothing(redirection, cause):
     call(*shell, "diarize", DEMO, "-o", "out")
 
 
+def test_run_starts_the_recipe_in_the_current_folder(demo):
+    soundfile.write("a.wav", demo[:16000], 16000)
+    command("run", "--audio", "a.wav", "--stop-stage", 1)
+    assert Path("exp/a_default/01_features/reco2num_frames").read_text() == "a 100\n"
+    assert sys.executable in Path("path.sh").read_text()
+
+
 def test_help_is_only_help():
     for script in [ROOT / "run.sh", *ROOT.glob("steps/**/*.sh")]:
         text = call(script, "--help").stdout
