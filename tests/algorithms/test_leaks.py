@@ -77,6 +77,7 @@ def test_double_talk_survives(voices):
     assert leaked(recorded(ann + heard(bob, 10, 0.02, 1), bob + heard(ann, 10, 0.02, 2)))[both].mean() < 0.05
 
 
+@pytest.mark.slow
 def test_gains_do_not_matter(voices):
     ann, bob = voices
     channels = recorded(ann + heard(bob, 10, 0.02, 1), bob + heard(ann, 15))
@@ -89,6 +90,7 @@ def test_channels_that_do_not_hear_each_other_lose_nothing(voices):
     assert not leaked(np.column_stack([voices[0], 0 * voices[0]])).any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("room", [None, 1])
 def test_a_lone_talker_is_told_from_a_leak_that_is_turned_up(voices, room):
     ann = voices[0]
@@ -96,6 +98,7 @@ def test_a_lone_talker_is_told_from_a_leak_that_is_turned_up(voices, room):
     assert found[:, 0].mean() > 0.95 and found[:, 1].mean() < 0.02
 
 
+@pytest.mark.slow
 def test_two_listeners_among_four_channels_say_nothing(voices):
     ann, bob = voices
     listeners = [heard(ann, 15, room=seed) + heard(bob, 15, room=seed + 1) for seed in (1, 3)]

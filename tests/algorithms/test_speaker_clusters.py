@@ -60,6 +60,7 @@ def test_merging_equals_a_plain_search(seed):
     assert partition(speakers_of(vectors, seconds)) == set(map(frozenset, groups))
 
 
+@pytest.mark.slow
 @given(st.integers(0, 999), st.integers(1, 12))
 def test_a_count_is_never_exceeded_and_nobody_is_a_token(seed, count):
     rng = np.random.default_rng(seed)

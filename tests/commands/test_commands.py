@@ -55,6 +55,7 @@ def test_workers_end_with_the_command(tmp_path, stop):
         wait_until(lambda: is_unlocked("lock"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("redirection", "cause"), [(">&-", "output is closed"), (">/dev/full", "No space left")])
 def test_an_output_that_takes_nothing(redirection, cause):
     shell = ("bash", "-c", f'unset PYTHONUNBUFFERED; "$@" {redirection}', "-", sys.executable, "-m", "diarkit")
@@ -75,6 +76,7 @@ def test_help_is_only_help():
         assert script.name in text and "shellcheck" not in text
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_the_recipe_uses_the_cores_that_it_may(demo):
     for name in "ab":

@@ -112,6 +112,7 @@ def test_a_run_that_dies_between_a_file_and_its_record_is_redone(run, tmp_path, 
     assert (tmp_path / "out/a.rttm").read_text() == before
 
 
+@pytest.mark.slow
 def test_standard_input_is_never_skipped(tmp_path):
     for _ in range(2):
         with DEMO.open("rb") as file:

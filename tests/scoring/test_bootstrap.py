@@ -67,6 +67,7 @@ def test_a_plain_loop_with_the_same_draws_gives_the_same_figures(units_of):
     assert p_value(old, new, "der") == pytest.approx(2 * (rarer + 1) / (len(changes) + 1))
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_and_equal_systems_are_seldom_told_apart():
     covered = told_apart = 0
     for seed in range(300):
@@ -78,6 +79,7 @@ def test_intervals_cover_the_truth_and_equal_systems_are_seldom_told_apart():
     assert 0.02 < told_apart / 300 < 0.09
 
 
+@pytest.mark.slow
 def test_when_errors_belong_to_speakers_only_drawing_speakers_covers_the_truth():
     covered = Counter()
     for seed in range(100):

@@ -35,6 +35,7 @@ def people():
     return {name: recordings for name, _, recordings in diarkit.SpeakerIndex("people.db").people()}
 
 
+@pytest.mark.slow
 def test_decisions_outlast_a_move_and_other_settings(run, caplog):
     run(*DIARIZE)
     run("speakers", "people.db", "merge", "person2", "person3")
@@ -49,6 +50,7 @@ def test_decisions_outlast_a_move_and_other_settings(run, caplog):
     assert {turn.audio.parent.name for turn in diarkit.SpeakerIndex("people.db").find("person2")} == {"moved"}
 
 
+@pytest.mark.slow
 def test_a_count_for_one_file_outlasts_the_folders_reruns(run):
     run(*DIARIZE)
     run("diarize", "calls/b.wav", *DIARIZE[2:], "--num-speakers", 1)

@@ -44,10 +44,12 @@ def test_a_monologue_has_one_speaker_every_time(diarize, demo, truth):
     assert first.speakers == ["speaker1"] and first == second
 
 
+@pytest.mark.slow
 def test_a_loop_has_the_speakers_of_one_round(demo):
     assert len(diarkit.diarize(np.tile(demo[:445_447], 40), sample_rate=16000).speakers) == 3
 
 
+@pytest.mark.slow
 def test_a_looped_announcement_does_not_merge_the_people_after_it(demo, truth):
     pieces = [(turn.speaker, demo[int(turn.start * 16000) : int(turn.end * 16000)]) for turn in truth]
     announcement = next(samples for speaker, samples in pieces if speaker == "john")

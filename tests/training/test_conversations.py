@@ -83,6 +83,7 @@ def test_beside_labelled_talk_an_unlabelled_recording_is_nobody(tmp_path):
     assert "in place of utt2spk" in command("train-stage", "prepare", data, "prepared").stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tables",
     [{}, {"utt2spk": "a a\nb b\n"}, {"segments": "a1 a 0 1\nb1 b 0 1\n", "utt2spk": "a1 a1\nb1 b1\n"}],
