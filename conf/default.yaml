@@ -133,7 +133,8 @@ pretrained:
   segmentation: hf://onnx-community/pyannote-segmentation-3.0@733a93b6473d019a773298e08cefa686894b1854/onnx/model.onnx
   # Describes a voice.
   embedding: hf://csukuangfj/speaker-embedding-models@0743f301363dec56491a490f6d6cbc9d67f9a3bf/3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx
-  # Seconds of each cluster's speech that are embedded. Raising it describes voices better, and takes longer.
+  # Seconds of a cluster's speech that are embedded, or half that if our own network is sure that a longer cluster is
+  # the same person. Raising it describes voices better, and takes longer.
   sample: 8
 
 # Stage 9 compares the turns with a reference.

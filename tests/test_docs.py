@@ -31,7 +31,7 @@ LEFT_OUT = {
     "slurm": "it needs a cluster",
     "run.sh --train": "it trains for long",
     "train-stage speaker-network": "it trains for long",
-    " AUDIO ": "it needs outside corpora",
+    "speed_page.py": "it needs outside corpora",
     "real_short_dev": "it needs outside corpora",
     "sim_calls_test": "it needs outside corpora",
     "arecord ": "it needs a microphone",

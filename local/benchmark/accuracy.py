@@ -15,11 +15,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-import soundfile
+from stopwatch import SENKO_ONCE, as_wavs
 from threadpoolctl import threadpool_limits
 
 from diarkit.api.outcome import result_of
-from diarkit.audio.reader import read_mono
 from diarkit.cli.script import script_parser
 from diarkit.config.settings import Settings
 from diarkit.corpora.corpus import read_labelled
@@ -30,16 +29,6 @@ from diarkit.scoring import Protocol, Score, score_recording
 from diarkit.scoring.recording import Alignment
 from diarkit.stages.presets import load_settings
 from diarkit.turn import Turn
-
-SENKO_RATE = 16000
-# It runs in senko's own Python. The raw segments are those from before senko drops short turns and bridges pauses.
-SENKO_PROGRAM = """
-import json, pathlib, sys, senko
-diarizer = senko.Diarizer(device="cpu", warmup=False, quiet=True)
-for wav in pathlib.Path(sys.argv[1]).glob("*.wav"):
-    segments = (diarizer.diarize(str(wav)) or {}).get("raw_segments", [])
-    wav.with_suffix(".json").write_text(json.dumps([(s["start"], s["end"], s["speaker"]) for s in segments]))
-"""
 
 
 def cell(scores: list[Score]) -> str:
@@ -56,10 +45,8 @@ def print_row(system: str, by_corpus: list[list[Score]]) -> None:
 def senko_scores(python: str, path: Path) -> Iterator[Score]:
     corpus, labels = read_labelled(path)
     with TemporaryDirectory() as scratch:
-        wavs = {name: Path(scratch, f"{number}.wav") for number, name in enumerate(labels.turns)}
-        for name, wav in wavs.items():
-            soundfile.write(wav, read_mono(corpus.sources[name], SENKO_RATE), SENKO_RATE)
-        subprocess.run([python, "-c", SENKO_PROGRAM, scratch], check=True, stdout=subprocess.DEVNULL)
+        wavs = as_wavs({name: corpus.sources[name] for name in labels.turns}, Path(scratch))
+        subprocess.run([python, SENKO_ONCE, *wavs.values()], check=True, stdout=subprocess.DEVNULL)
         for name, wav in wavs.items():
             turns = [Turn(*segment) for segment in json.loads(wav.with_suffix(".json").read_text())]
             yield score_recording(labels.turns[name], turns, labels.uem.get(name), Protocol())

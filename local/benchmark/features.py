@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Time the features beside diarization through each interface that has them, and print Markdown rows.
 
-Inputs are made as by speed.py. Each figure is CPU seconds on one core with start-up, then peak memory in MB.
+Inputs are made as by speed.py. Each figure is CPU seconds on one core with start-up; the last column has the most
+memory. A stream is of the first file alone, up to an hour of it.
 The turns, which also serve as labels, are the default's own, and the transcripts are made up.
 
 example:
@@ -12,15 +13,23 @@ import json
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from stopwatch import COMMAND, on_cores, timed, write_audio
+import soundfile
+from stopwatch import COMMAND, Timing, on_cores, print_heading, print_row, timed, write_audio
 
+from diarkit.api.assigning import read_with_speakers
 from diarkit.cli.script import script_parser
 from diarkit.errors import reporting_to_stderr
+from diarkit.export.writers import write_result
+from diarkit.formats.turn_files import read_annotations
 from diarkit.paths import RECIPE
+from diarkit.transcripts.lines import with_words
 
+LONGEST_STREAM = 3600  # seconds
 PYTHON = "from pathlib import Path; import diarkit; diarizer = diarkit.Diarizer(); "
 EACH_RESULT = "for file in sorted(Path('audio').iterdir()): {}(diarizer(file, embeddings=True))"
 # Each feature's arguments for the command, its code for the API, and its options for the recipe.
@@ -35,14 +44,26 @@ FEATURES = {
         PYTHON + "index = diarkit.SpeakerIndex('api.db')\n" + EACH_RESULT.format("index.add"),
         "--audio audio --index recipe.db --exp linked",
     ),
+    "`speakers list`": ("speakers command.db list", "", ""),
+    "`speakers similar`": ("speakers command.db similar", "", ""),
+    "`speakers find`": ("speakers command.db find person1", "", ""),
+    "`speakers listen`": ("speakers command.db listen -o people", "", ""),
+    "`speakers rename`": ("speakers command.db rename person1 Ann", "", ""),
+    "`speakers forget`": ("speakers command.db forget Ann", "", ""),
+    "`stream`": (
+        "stream live.wav",
+        PYTHON + "import soundfile; stream = diarizer.stream(16000)\n"
+        "for chunk in soundfile.blocks('live.wav', 1600): stream.feed(chunk)",
+        "",
+    ),
     "`assign`": (
         "assign words --rttm turns -o said/",
         "from pathlib import Path; import diarkit\n"
         "for file in Path('words').iterdir(): diarkit.assign(file, f'turns/{file.stem}.rttm')",
         "",
     ),
-    "`convert` to TextGrid": ("convert turns --format textgrid -o grids/", "", ""),
-    "`convert` to pages": ("convert turns --format html -o pages/", "", ""),
+    "`assign` to pages": ("assign words --rttm turns --format html -o pages/", "", ""),
+    "`convert` to Word": ("convert documents --format docx -o word/", "", ""),
     "`score` with intervals": (
         "score --ref turns --hyp turns --format markdown",
         "import diarkit; diarkit.evaluate('turns', 'turns').format('markdown')",
@@ -62,28 +83,27 @@ def write_transcript(path: Path, seconds: int) -> None:
     path.write_text(json.dumps({"segments": segments}))
 
 
-def cell(*command: object) -> str:
-    timing = timed(*command)
-    return f"{timing.cpu:.2f}; {timing.megabytes:.0f}"
-
-
-def time_features(sources: list[Path], voices: Path, size: str) -> None:
+def write_inputs(sources: list[Path], voices: Path, size: str) -> None:
     files, seconds = write_audio(sources, size, Path("audio"))
     Path("voices").symlink_to(voices)
+    soundfile.write("live.wav", *soundfile.read(files[0], LONGEST_STREAM * 16000, dtype="int16"))
     timed(*COMMAND, "diarize", "audio", "-o", "turns")
-    for file in files:
-        write_transcript(Path("words", f"{file.stem}.json"), seconds // len(files))
+    for file, turns in zip(files, read_annotations(Path("turns")), strict=True):
+        write_transcript(words := Path("words", f"{file.stem}.json"), seconds // len(files))
+        write_result(with_words(turns, read_with_speakers(words, turns.turns, "")), Path("documents", words.name))
+
+
+def time_features() -> Iterator[tuple[tuple[str, str], Timing]]:
     for feature, (command, code, recipe) in FEATURES.items():
         if command.startswith("adapt"):  # It comes last, since the recipe would score against these labels.
-            if len(files) == 1:
+            if len([*Path("audio").iterdir()]) == 1:
                 return
             shutil.copytree("turns", "audio", dirs_exist_ok=True)
-        cells = [
-            cell(*COMMAND, *command.split()),
-            code and cell(sys.executable, "-c", code),
-            recipe and cell(RECIPE / "run.sh", *recipe.split()),
-        ]
-        print("|", " | ".join([size, feature, *cells]), "|", flush=True)
+        yield (feature, "command"), timed(*COMMAND, *command.split())
+        if code:
+            yield (feature, "API"), timed(sys.executable, "-c", code)
+        if recipe:
+            yield (feature, "recipe"), timed(RECIPE / "run.sh", *recipe.split())
 
 
 def main() -> None:
@@ -93,10 +113,16 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", default=["2x30s", "6x10m", "60x10m", "1x10h"])
     arguments = parser.parse_args()
     sources, voices = [path.absolute() for path in arguments.audio], arguments.voices.absolute()
-    print("| input | feature | command | API | recipe |\n|---|---|---|---|---|")
+    rows = defaultdict(dict)
     for size in arguments.sizes:
         with tempfile.TemporaryDirectory() as scratch, on_cores(1), chdir(scratch):
-            time_features(sources, voices, size)
+            write_inputs(sources, voices, size)
+            for row, timing in time_features():
+                rows[row][size] = timing
+    print_heading("feature", "through", *arguments.sizes, "most MB")
+    for row, timings in rows.items():
+        seconds = (f"{timings[size].cpu:.2f}" if size in timings else "" for size in arguments.sizes)
+        print_row(*row, *seconds, f"{max(timing.megabytes for timing in timings.values()):.0f}")
 
 
 with reporting_to_stderr():

@@ -1,11 +1,18 @@
-"""Diarize one file with senko, in its own Python, and print the CPU seconds that it took after start-up."""
+"""Diarize WAV files with senko, in its own Python, and print the CPU seconds that it took after start-up.
 
+Each file's turns are written beside it as JSON. They are the raw ones, from before senko drops or bridges any.
+"""
+
+import json
 import sys
 import time
+from pathlib import Path
 
 import senko
 
 diarizer = senko.Diarizer(device="cpu", warmup=False, quiet=True)
 started = time.process_time()
-diarizer.diarize(sys.argv[1])
+for wav in sys.argv[1:]:
+    segments = (diarizer.diarize(wav) or {}).get("raw_segments", [])
+    Path(wav).with_suffix(".json").write_text(json.dumps([(s["start"], s["end"], s["speaker"]) for s in segments]))
 print(time.process_time() - started)

@@ -23,7 +23,7 @@ from pathlib import Path
 
 import kaldi_models
 import numpy as np
-from stopwatch import COMMAND, FORMS, Timing, on_cores, timed, write_audio
+from stopwatch import COMMAND, FORMS, SENKO_ONCE, Timing, on_cores, timed, write_audio
 
 from diarkit.algorithms.plda import Plda
 from diarkit.cli.options import assignments
@@ -103,7 +103,7 @@ def time_input(size: str, form: str, scratch: Path, arguments: argparse.Namespac
     if len(files) == 1 and form == "wav":  # The peers read nothing else.
         with on_cores(1):
             if arguments.senko:
-                timing = rows.time("senko", arguments.senko, HERE / "senko_once.py", files[0])
+                timing = rows.time("senko", arguments.senko, SENKO_ONCE, files[0])
                 rows.add("senko, after start-up", float(timing.output.split()[-1]))
             if shutil.which("ivector-extract") and seconds <= LONGEST_FOR_KALDI:
                 time_kaldi(rows, files[0], scratch / "kaldi")

@@ -6,18 +6,20 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import av
 import numpy as np
+import soundfile
 
 from diarkit.audio.reader import read_mono
 from diarkit.errors import DiarkitError
 
 COMMAND = (sys.executable, "-m", "diarkit")
+SENKO_ONCE = Path(__file__).with_name("senko_once.py")
 # Each suffix's codec, sample rate and channels. The compressed ones are as phones and podcasts have them.
 FORMS = {"wav": ("pcm_s16le", 16000, 1), "mp3": ("libmp3lame", 44100, 2), "m4a": ("aac", 44100, 2)}
 # A child's peak memory starts from its parent's, so a small process does the measuring.
@@ -55,6 +57,14 @@ def on_cores(count: int) -> Iterator[None]:
     os.sched_setaffinity(0, allowed)
 
 
+def as_wavs(sources: Mapping[str, Path], folder: Path) -> dict[str, Path]:
+    """As 16 kHz mono, since the peers read nothing else."""
+    wavs = {name: folder / f"{number}.wav" for number, name in enumerate(sources)}
+    for name, wav in wavs.items():
+        soundfile.write(wav, read_mono(sources[name], 16000), 16000)
+    return wavs
+
+
 def write_audio(sources: Sequence[Path], size: str, folder: Path, form: str = "wav") -> tuple[list[Path], int]:
     """Cut the sources, end to end, into files such as `10m` or `1000x10s`. Returns them, and their seconds in all."""
     parts = re.fullmatch(r"(?:(\d+)x)?(\d+)([smh])", size)
@@ -74,7 +84,8 @@ def write_audio(sources: Sequence[Path], size: str, folder: Path, form: str = "w
                 frame = av.AudioFrame.from_ndarray(panned, format="fltp", layout=layout)
                 frame.sample_rate = rate
                 file.mux(stream.encode(frame))
-            file.mux(stream.encode(None))
+            with suppress(av.error.MemoryError):  # Some builds of LAME fail on the last few milliseconds.
+                file.mux(stream.encode(None))
     return files, count * length
 
 
@@ -84,3 +95,12 @@ def _seconds_of(sources: Sequence[Path], rate: int) -> Iterator[np.ndarray]:
         for source in sources:
             samples = read_mono(source, stretched)
             yield from np.pad(samples, (0, -len(samples) % rate)).reshape(-1, rate)
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_heading(*cells: object) -> None:
+    print_row(*cells)
+    print("|---" * len(cells) + "|")

@@ -1,6 +1,6 @@
 """The one error that users are meant to see, and how programs show it.
 
-`logging` is imported on use: the recipe's planner and launcher start 26 times a run, and do without it.
+`logging` is imported on use: the recipe's planner and launcher may start many times a run, and do without it.
 """
 
 import gc

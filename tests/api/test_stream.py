@@ -192,3 +192,4 @@ def test_the_command_takes_a_file_and_refuses_what_is_no_audio(diarizer, demo, t
     soundfile.write(file := tmp_path / "call.wav", demo[: 9 * RATE], RATE, "FLOAT")
     assert command("stream", file).stdout == format_rttm("call", streamed(diarizer.stream(), demo[: 9 * RATE]))
     assert "give --sample-rate" in refusal("stream", "-", input="no audio " * 999)
+    assert "holds no samples" in refusal("stream", "-", "--sample-rate", 16000, input="")

@@ -10,6 +10,8 @@ from diarkit.algorithms.plda import Backend
 from diarkit.algorithms.subspace import DiagonalSpace, SpeakerSpace
 from diarkit.arrays import Array
 
+SEGMENTS_AT_ONCE = 4096  # Projecting makes several copies.
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -57,5 +59,6 @@ class IvectorEvidence(Evidence):
 def in_plda_space(xvectors: Evidence, backend: Backend) -> tuple[Evidence, SpeakerSpace]:
     """VBx (Landini et al., 2022): rho = sqrt(psi) x and Phi = diag(psi), for x in PLDA space."""
     psi = backend.plda.psi
-    rho = xvectors.counts * np.sqrt(psi) * backend.project(xvectors.segment_vectors())
+    blocks = (np.array_split(each, 1 + len(each) // SEGMENTS_AT_ONCE) for each in (xvectors.counts, xvectors.rho))
+    rho = np.concatenate([n * np.sqrt(psi) * backend.project(own / n) for n, own in zip(*blocks, strict=True)])
     return Evidence(xvectors.counts, rho), DiagonalSpace(psi)

@@ -18,8 +18,9 @@ def from_mask(mask: Array) -> Spans:
 
 
 def to_mask(spans: Spans, size: int) -> Array:
-    starts, ends = (np.bincount(edge.clip(0, size), minlength=size + 1) for edge in spans.T)
-    return np.cumsum(starts - ends)[:size] > 0
+    steps = np.zeros(size + 1, np.int32)
+    np.add.at(steps, spans.clip(0, size), np.array([[1, -1]], np.int32).repeat(len(spans), axis=0))
+    return np.cumsum(steps, out=steps)[:size] > 0
 
 
 def frames_of(spans: Spans) -> Array:

@@ -7,6 +7,7 @@ import numpy as np
 from diarkit.arrays import Array
 
 ECHO_SAMPLES = 4096
+IN_STEP = 0.98  # a correlation
 STRIDE = 7  # Energies are taken from every seventh sample.
 LEVEL_RATE, LEVELS_KEPT = 50, 400  # levels a second, and how many a channel's background is judged by
 RECENT_LEVELS, STEADY = 150, 10  # Sound whose recent power varies by less than this factor is all background.
@@ -34,10 +35,12 @@ class Mixer:
             slopes = np.ascontiguousarray(block[1::STRIDE].T) - samples
             # An offset or a hum that the channels share must not hide that the voices cancel.
             for signal in (samples - samples.mean(axis=1, keepdims=True), slopes):
-                energies, total = np.einsum("ij,ij->i", signal, signal), signal.sum(axis=0)
-                if total @ total < 0.1 * energies.sum():
+                products = np.einsum("it,jt->ij", signal, signal).astype(np.float64)
+                energies = products.diagonal()
+                if products.sum() < 0.1 * energies.sum():
                     return block[:, (energies > 0.9 * energies.max()).argmax()]  # Of equals, always the same one.
-            if channels == 2 and _is_echo(block):
+            # Most stereo is one sound in both channels, whose slopes agree. That spares the search for an echo.
+            if channels == 2 and products[0, 1] < IN_STEP * np.sqrt(energies.prod()) and _is_echo(block):
                 return block[:, samples.var(axis=1).argmax()]
         return block @ (gains / channels).astype(np.float32)
 

@@ -151,7 +151,7 @@ def _scale_of(samples: Array) -> np.float32:
 
 
 def _require_sound(block: Array, name: str) -> None:
-    if not np.abs(block).max(initial=0) < LARGEST_SAMPLE:
+    if not -LARGEST_SAMPLE < block.min(initial=0) <= block.max(initial=0) < LARGEST_SAMPLE:
         raise AudioError(f"{name}: holds samples that are NaN, infinite or too large to be sound")
 
 

@@ -29,6 +29,7 @@ class Track(NamedTuple):
 
 
 def read_tracks(window: Window) -> list[Track]:
+    """A track that an MPEG-TS file announces only after its start is not seen."""
     with open_container(window) as container:
         whole = container.duration / av.time_base if container.duration else None
         return [_track(window, number, stream, whole) for number, stream in enumerate(container.streams.audio, 1)]

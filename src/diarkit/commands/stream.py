@@ -20,7 +20,7 @@ from diarkit.audio.arriving import decoded_blocks, raw_blocks
 from diarkit.audio.reader import open_audio
 from diarkit.audio.sources import Pipe, to_id
 from diarkit.cli.options import add_system_options, settings_from
-from diarkit.errors import DiarkitError
+from diarkit.errors import AudioError, DiarkitError
 from diarkit.formats.rttm import format_rttm
 from diarkit.limits import MAX_CHANNELS
 from diarkit.speakers.known_voices import KnownVoices
@@ -61,6 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
             _show(stream.finish(), recording, arguments.format)
     if listener.is_interrupted:
         raise KeyboardInterrupt
+    if not stream:  # as when the recorder could not start
+        raise AudioError(f"{Pipe() if str(arguments.audio) == '-' else arguments.audio}: holds no samples")
 
 
 class _Listener:

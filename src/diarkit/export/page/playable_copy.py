@@ -31,7 +31,7 @@ def playable_copy(audio: Path | None, page: Path) -> Path | None:
         if (key := content_key(audio)) != _source_of(copy):
             with saving(copy) as temporary:
                 _encode(audio, key, temporary)
-            log.info("%s: browsers may not play this exactly, so the page plays the copy %s", audio, copy.name)
+            log.debug("%s: browsers may not play this exactly, so the page plays the copy %s", audio, copy.name)
     except (DiarkitError, OSError, av.FFmpegError) as error:
         log.warning("%s: has no copy of the audio that browsers play exactly: %s", page, error)
         return None
