@@ -21,7 +21,7 @@ if ! cmp -s <(setup_state) .venv/setup_state; then
   "$python" -m pip --version &>/dev/null || "$python" -m ensurepip >/dev/null
   "$python" -m pip install --quiet --editable '.[test]'
   setup_state >.venv/setup_state
-  touch .venv/ready
+  cp pyproject.toml .venv/ready
 fi
 (($#)) || set -- -n auto --maxprocesses 4 --dist worksteal
 exec "$python" -m pytest -q "$@"

@@ -6,8 +6,8 @@ import graphlib
 from conftest import ROOT
 
 PACKAGE = ROOT / "src/diarkit"
-LAYERS = """__main__ commands training fitting recipe cli __init__ speakers api live stages models export transcripts
-corpora scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
+LAYERS = """__main__ resident commands training fitting recipe cli __init__ speakers api live stages models export
+transcripts corpora scoring kaldi formats audio config files algorithms annotation turn threads arrays paths limits
 errors""".split()  # noqa: SIM905
 MIGRATIONS = {
     "migration": "config",

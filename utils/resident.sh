@@ -10,7 +10,7 @@ surroundings() {
 
 become_resident() {
   trap - INT QUIT # Bash would have a coprocess ignore Ctrl-C.
-  exec "$DIARKIT_PYTHON" -P -m diarkit.recipe.resident
+  exec "$DIARKIT_PYTHON" -P -m diarkit.resident
 }
 
 # Only Linux lets steps reach its pipes by name, and only there is it safe to copy a process that has loaded NumPy.

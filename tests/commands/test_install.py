@@ -35,3 +35,15 @@ def test_installed_package(tmp_path, origin):
     assert (folder / "exp" / "demo_default" / "rttm").read_text() == expected
     assert "DER" in installed("run", "--config", "bic_vb_plda")
     assert sorted(path.name for path in folder.iterdir()) == ["demo.opus", "exp", "path.sh"]
+
+
+def test_a_venv_from_before_an_upgrade_is_set_up_again_once(checkout):
+    """With a Python that only notes what it is asked."""
+    shutil.copy(ROOT / "pyproject.toml", checkout)
+    (python := checkout / ".venv/bin/python").parent.mkdir(parents=True)
+    python.write_text('#!/bin/sh\necho "$@" >>asked\n')
+    python.chmod(0o755)
+    (checkout / ".venv/ready").touch()
+    for _ in range(2):
+        call("bash", "-c", "unset DIARKIT_PYTHON; . ./path.sh")
+    assert (checkout / "asked").read_text().count("pip install") == 1

@@ -52,18 +52,21 @@ def test_a_run_starts_two_pythons_and_gives_the_commands_turns():
         ("ulimit -n 77", "ulimit -n", "77"),
     ],
 )
+@pytest.mark.slow
 def test_jobs_inherit_what_their_step_has_changed(before, probe, expected):
     Path("data/wav.scp").write_text(f"a {probe} >seen; cat a.wav |\n")
     run_with_features_step(before)
     assert Path("seen").read_text().strip() == expected
 
 
+@pytest.mark.slow
 def test_a_job_may_go_on_after_our_program():
     Path("data/wav.scp").write_text("a a.wav\n")
     run_with_features_step("", f"{FEATURES} '2>' said '&&' touch after")
     assert "a: " in Path("said").read_text() and Path("after").exists()
 
 
+@pytest.mark.slow
 def test_a_failed_job_is_reported_and_logged_as_by_the_launcher():
     def failure(*options):
         recipe("--audio", "a.wav", "--exp", "exp", "--stop-stage", 2, "--force")
@@ -82,6 +85,7 @@ def test_a_failed_job_is_reported_and_logged_as_by_the_launcher():
 @pytest.mark.parametrize(
     ("stop", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -signal.SIGTERM), (signal.SIGKILL, -signal.SIGKILL)]
 )
+@pytest.mark.slow
 def test_a_stopped_run_leaves_no_process_behind(stop, status):
     Path("data/wav.scp").write_text("a touch started; sleep 600 |\n")
     run = subprocess.Popen(

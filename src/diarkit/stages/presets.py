@@ -101,7 +101,7 @@ def _defaults() -> Values:
 
 def _with_models_own(config: Path, model: Path | None) -> Values:
     """What a model fitted under a config goes over that config. A user's file changes the default preset."""
-    values = _read_config(config)
+    values = dict(_defaults()) if config == DEFAULTS else _read_config(config)
     if not (model and (model / SETTINGS).is_dir()):
         return values
     _warn_if_adapted_for_another(model, config)

@@ -14,11 +14,12 @@ Example: utils/slurm.sh --mem 2G JOB=1:4 exp/log/count.JOB.log echo job JOB '|' 
 
 import signal
 import sys
+from collections.abc import Callable
 from types import FrameType
 
 from diarkit.errors import exiting_on_errors, log_to_stderr
 from diarkit.recipe.launch import local
-from diarkit.recipe.launch.jobs import clear_logs, describe_failures
+from diarkit.recipe.launch.jobs import Job, clear_logs, describe_failures
 from diarkit.recipe.launch.local import STOP_SIGNALS, run_locally
 from diarkit.recipe.launch.submission import parse_submission
 
@@ -30,7 +31,7 @@ def stop(number: int, _frame: FrameType | None) -> None:
     sys.exit(128 + number)
 
 
-def main(launcher: str, *arguments: str) -> None:
+def main(launcher: str, *arguments: str, start: Callable[[Job], int] = local.start) -> None:
     if arguments in (("-h",), ("--help",)):
         print(__doc__, end="")
         return
@@ -40,11 +41,7 @@ def main(launcher: str, *arguments: str) -> None:
             signal.signal(number, stop)
     clear_logs(submission.jobs)
     if launcher == "local":
-        statuses = run_locally(submission, local.start)
-    elif launcher == "copies":
-        from diarkit.recipe.launch import copies
-
-        statuses = run_locally(submission, copies.start)
+        statuses = run_locally(submission, start)
     else:
         from diarkit.recipe.launch.cluster import run_on_cluster  # Local runs need not pay for its imports.
 

@@ -1,4 +1,4 @@
-"""The Python that stays for a whole run of run.sh, so that planning and local jobs need not load diarkit each time.
+"""Serving the steps' requests for planning and for local jobs.
 
 A request on standard input is a number of words and then the words, each ended by a null byte. They are a `diarkit`
 command, or `launch` and a launcher's arguments, or else the arguments of `diarkit.recipe`. A fresh copy of this process
@@ -12,13 +12,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from diarkit.commands.main import run_command
 from diarkit.recipe import __main__ as planner
 from diarkit.recipe.launch import __main__ as launcher
-from diarkit.recipe.launch.copies import run_in_copy
+from diarkit.resident.copies import run_in_copy, start
 from diarkit.threads import start_with_one_thread
 
 USED_BY_JOBS = ("diarkit.commands.stage", "diarkit.recipe.programs.method_program", "numpy.fft", "webencodings")
@@ -39,7 +40,7 @@ def serve() -> None:
     for count in words:
         action, *arguments = islice(words, int(count))
         if action == "launch":
-            _reply(run_in_copy(launcher.main, "copies", *arguments))
+            _reply(run_in_copy(partial(launcher.main, start=start), "local", *arguments))
         elif action == "diarkit":
             _reply(run_in_copy(run_command, arguments))
         else:
