@@ -135,10 +135,10 @@ def outputs_of(
 
 
 class Listener:
-    """Runs the frame layers once over a signal that arrives in pieces."""
+    """Runs the frame layers once over a signal that arrives in pieces. The `store` holds the moments, which are large."""
 
-    def __init__(self, layers: Layers, architecture: Architecture) -> None:
-        logits, moments = Rows(len(layers["detector.exit"].bias)), Rows(2 * len(layers["widen"].bias))
+    def __init__(self, layers: Layers, architecture: Architecture, store: type[Rows] = Rows) -> None:
+        logits, moments = Rows(len(layers["detector.exit"].bias)), store(2 * len(layers["widen"].bias))
 
         def keep(outputs: tuple[Array, Array]) -> None:
             logits.append(outputs[0])

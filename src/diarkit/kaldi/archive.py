@@ -63,9 +63,8 @@ def append(ark: BinaryIO, key: str, matrix: Array) -> int:
     """Write a float32 entry, and return its offset for the scp."""
     ark.write(f"{key} ".encode())
     offset = ark.tell()
-    # Kaldi's only empty matrix is 0 x 0.
-    matrix = np.ascontiguousarray(matrix if matrix.size else matrix.reshape((0,) * matrix.ndim), "<f4")
-    ark.write(_header(matrix.shape))
+    matrix = np.ascontiguousarray(matrix, "<f4")
+    ark.write(_header(matrix.shape if matrix.size else (0,) * matrix.ndim))  # Kaldi's only empty matrix is 0 x 0.
     ark.write(matrix.data)
     return offset
 

@@ -16,6 +16,7 @@ from diarkit.arrays import FRAME_RATE, Array, keep_freed_memory
 from diarkit.config.kinds import SWITCH, Kind, Number, Place, one_of
 from diarkit.config.settings import Settings
 from diarkit.errors import AudioError
+from diarkit.files.spooled_rows import SpooledRows
 from diarkit.limits import MAX_CHANNELS
 from diarkit.models.ivector_part import mfcc_of
 from diarkit.models.model import Model
@@ -75,7 +76,8 @@ def network_outputs(recording: Products, settings: Settings, model: Model) -> Pr
         return {"activity": to_activity(logits, shape.frames_per_step), "moments": moments}
 
     layers, shape = model[NetworkPart].layers, model[NetworkPart].architecture
-    return {"front_end": FrontEnd(shape.features.sample_rate, partial(network.Listener, layers, shape), products)}
+    start = partial(network.Listener, layers, shape, SpooledRows)
+    return {"front_end": FrontEnd(shape.features.sample_rate, start, products)}
 
 
 @STAGE.method(
