@@ -12,7 +12,7 @@ Model = Callable[[Array], Array]  # [windows, samples] -> [windows, frames, clas
 
 SAMPLE_RATE = 16000
 WINDOW = 10 * SAMPLE_RATE  # what the model was trained on
-WINDOWS_AT_ONCE = 2  # A batch fills its recurrent layers' matrix products better, but each window takes 40 MB.
+WINDOWS_AT_ONCE = 4  # A batch fills its recurrent layers' matrix products better.
 FIRST_CENTRE, FRAME_SHIFT = 495, 270  # samples
 ROW = SAMPLE_RATE // 25
 SPEAKERS = np.array([0, 1, 1, 1, 2, 2, 2])  # in each class: nobody; A, B, C; AB, AC, BC

@@ -53,7 +53,7 @@ def library(name: str) -> ModuleType:
         return importlib.import_module(name)
     except ImportError:
         in_checkout = not RECIPE.is_relative_to(PACKAGE)
-        wanted = ["-e", f"{RECIPE}[accurate]"] if in_checkout else ["onnx", "onnxruntime", "huggingface_hub"]
+        wanted = ["-e", f"{RECIPE}[accurate]"] if in_checkout else ["onnxruntime", "huggingface_hub"]
         command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
         raise MissingExtraError(f"pretrained models need the extra `accurate`; run: {command}") from None
 

@@ -12,10 +12,9 @@ from diarkit.algorithms.chunks import Gatherer
 from diarkit.algorithms.plda import unit_length
 from diarkit.algorithms.spectra import Filterbank, HammingFilterbank, log_filter_banks
 from diarkit.arrays import Array
-from diarkit.errors import DiarkitError, MissingExtraError
+from diarkit.errors import DiarkitError
 from diarkit.models.hub import checksum, find_model, library
 from diarkit.models.model import Model
-from diarkit.models.quantising import quantised
 
 POOLED_FRAMES = 200  # CAM++ averages its input in windows of so many frames.
 
@@ -32,9 +31,7 @@ class OnnxModel:
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # as for BLAS
         options.log_severity_level = 4  # Errors reach us as exceptions.
         try:  # From bytes, so that the file cannot name others.
-            self.session = runtime.InferenceSession(self.graph(), options, ["CPUExecutionProvider"])
-        except MissingExtraError:
-            raise
+            self.session = runtime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
         except Exception:  # onnxruntime's errors share no other base.
             raise DiarkitError(f"{path}: not an ONNX model, or cut short") from None
         self.metadata: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
@@ -54,9 +51,6 @@ class OnnxModel:
     def load(cls, model: Model) -> Self:
         return cls(*cls.files(model))
 
-    def graph(self) -> bytes:
-        return self.path.read_bytes()
-
     def passes_a_trial(self) -> bool:
         raise NotImplementedError
 
@@ -66,9 +60,6 @@ class OnnxModel:
 
 class Segmentation(OnnxModel):
     setting, expected = "pretrained.segmentation", "pyannote's segmentation: samples in, 7 classes a frame out"
-
-    def graph(self) -> bytes:
-        return quantised(super().graph())
 
     def passes_a_trial(self) -> bool:
         outputs = self.run(np.zeros((2, 1, powerset.SAMPLE_RATE)))
