@@ -99,6 +99,31 @@ def test_one_undo_takes_back_one_edit_wherever_the_focus_is(browser):
     assert shown(browser)[:2] == [("Ann", "Hello"), ("b", "<b>Hi</b> then")]
 
 
+def test_a_click_that_ends_the_typing_also_acts(browser):
+    stop_at(browser, word(browser, "there"))
+    browser.switch_to.active_element.send_keys("then")
+    press(browser, "someone new")
+    assert shown(browser)[1] == ("speaker4", "<b>Hi</b> then")
+
+
+def test_keys_still_work_after_a_click_on_the_player(browser):
+    from selenium.webdriver import ActionChains
+
+    rename(browser, 0, "Ann")
+    rename(browser, 1, "Bo")
+    browser.find_element("tag name", "audio").click()
+    ActionChains(browser).key_down("\ue009").send_keys("z").key_up("\ue009").send_keys(" ").perform()
+    assert [name for name, _ in shown(browser)] == ["Ann", "b", "Ann", "c"]
+    assert browser.execute_script("return !audio.paused && audio.currentTime > 5")
+
+
+def test_a_word_that_comes_back_is_marked_again(browser):
+    change_word(browser, word(browser, "Yes"), "")
+    press(browser, "Undo")
+    assert browser.find_element("class name", "spoken").text == "Yes"
+    assert not browser.find_element("id", "split").is_enabled()
+
+
 def test_a_name_that_is_taken_is_asked_about(browser):
     rename(browser, 0, "b", "Cancel")
     assert shown(browser) == AS_WRITTEN
@@ -175,8 +200,8 @@ pick([
   () => enter(byId("word")),
   () => byId("split").click(),
   () => byId("split").click(),
-  () => pick(byId("owners").children, choice).click(),
-  () => pick(byId("owners").children, choice).click(),
+  () => pick(byId("owners").querySelectorAll(":not([hidden])"), choice).click(),
+  () => pick(byId("owners").querySelectorAll(":not([hidden])"), choice).click(),
   () => correct("rename", markedTurn.speaker, `${pick(typed.slice(4), choice)} ${work.done}`),
   () => correct(pick(["merge", "swap"], place), markedTurn.speaker, pick(presentSpeakers(), choice)),
   () => byId(pick(["undo", "undo", "redo"], choice)).click(),

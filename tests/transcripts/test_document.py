@@ -101,3 +101,13 @@ def test_a_file_without_sound_words_is_refused(in_scratch, lines, cause):
     Path("talk.json").write_text(json.dumps({"turns": [turn]}))
     message = refusal("convert", "talk.json", "-o", "final.docx")
     assert cause in message and "talk.json" in message and not Path("final.docx").exists()
+
+
+def test_a_page_is_of_the_turns_recording_whatever_the_transcript_is_called(saved):
+    Path("talk.en.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nHello.\n")
+    command("assign", "talk.en.srt", "--rttm", saved, "-o", "a.html")
+    assert '"recording":"talk"' in Path("a.html").read_text()
+
+
+def test_two_formats_never_share_a_file(saved):
+    assert "out/talk.txt" in refusal("convert", saved, "-o", "out", "--format", "txt", "--format", "audacity")

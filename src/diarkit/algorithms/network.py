@@ -135,7 +135,7 @@ def outputs_of(
 
 
 class Listener:
-    """Runs the frame layers once over a signal that arrives in pieces. The `store` holds the moments, which are large."""
+    """Runs the frame layers once over a signal that arrives in pieces. The `store` holds the large moments."""
 
     def __init__(self, layers: Layers, architecture: Architecture, store: type[Rows] = Rows) -> None:
         logits, moments = Rows(len(layers["detector.exit"].bias)), store(2 * len(layers["widen"].bias))

@@ -17,11 +17,10 @@ from pathlib import Path
 from diarkit.annotation import Annotation
 from diarkit.api.assigning import assign, read_with_speakers, write_transcript
 from diarkit.audio.folders import AUDIO_SUFFIXES, id_within, walk
-from diarkit.corpora.namesakes import read_turns_for, recording_in_tree
+from diarkit.corpora.namesakes import read_annotation_for, recording_in_tree
 from diarkit.errors import AudioError, DiarkitError, describe, raise_failures
 from diarkit.export.destinations import Destination, destination_of
 from diarkit.files.names import format_named_by
-from diarkit.formats.parsing import annotation_of
 from diarkit.formats.turn_files import nested_results, read_annotations, turn_files_in
 from diarkit.transcripts.transcript_files import INPUT_SUFFIXES, TEXT_WRITERS, WORD_SUFFIXES
 
@@ -60,8 +59,8 @@ def run(arguments: argparse.Namespace) -> None:
         _assign_folder(source, turns, target, format)
     elif target:
         files = _files_for([source], source.parent, target, format, turn_files_in(turns, nested_results(turns)))
-        result = annotation_of(source.stem, read_turns_for(source, turns), audio=arguments.audio)
-        _assign_file(source, result, turns, files[source])
+        result = read_annotation_for(source, turns)
+        _assign_file(source, replace(result, audio=arguments.audio or result.audio), turns, files[source])
     elif format and format not in TEXT_WRITERS:
         raise DiarkitError(f"--format {format}: needs a file to write, such as -o {source.stem}.{format}")
     else:
@@ -124,7 +123,7 @@ def _assign_file(source: Path, result: Annotation, turns: Path, files: Files) ->
     transcript = read_with_speakers(source, result.turns, str(turns))
     for format, file in files:
         if format == "html":
-            audio = result.audio or _audio_beside(source)
+            audio = result.audio if result.audio and result.audio.is_file() else _audio_beside(source)
             duration = max([result.duration, _seconds_of(audio), *(segment.end for segment in transcript.segments)])
             result = replace(result, duration=duration, audio=audio)
         write_transcript(transcript, result, file, format)

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import TypeVar
 
+from diarkit.annotation import Annotation
 from diarkit.audio.folders import AUDIO_SUFFIXES
 from diarkit.audio.sources import recording_of, to_id
 from diarkit.errors import DiarkitError
-from diarkit.formats.turn_files import nested_results, read_turns
+from diarkit.formats.turn_files import nested_results, read_annotations
 from diarkit.turn import Turn
 
 Value = TypeVar("Value")
@@ -19,7 +20,12 @@ log = logging.getLogger(__name__)
 
 
 def read_turns_for(file: Path, rttm: Path) -> list[Turn]:
-    return entry_for(file, read_turns(rttm, nested_results(rttm)), rttm)
+    return read_annotation_for(file, rttm).turns
+
+
+def read_annotation_for(file: Path, rttm: Path) -> Annotation:
+    annotations = read_annotations(rttm, nested_results(rttm))
+    return entry_for(file, {each.recording: each for each in annotations if each.turns}, rttm)
 
 
 def entry_for(file: Path, table: Mapping[str, Value], origin: Path) -> Value:

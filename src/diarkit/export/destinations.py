@@ -25,8 +25,12 @@ class Destination(NamedTuple):
     def files(self, recording: str, formats: Sequence[str]) -> dict[str, Path]:
         """By format. Other formats than a file's own go beside it."""
         if self.named:
-            return {form: self.path.with_suffix(self.suffixes[form]) for form in formats} | {self.named: self.path}
-        return {form: self.path / file_name(recording, self.suffixes[form], mirror=True) for form in formats}
+            files = {form: self.path.with_suffix(self.suffixes[form]) for form in formats} | {self.named: self.path}
+        else:
+            files = {form: self.path / file_name(recording, self.suffixes[form], mirror=True) for form in formats}
+        if files.keys() >= {"txt", "audacity"}:
+            raise DiarkitError(f"{files['txt']}: would be both the transcript and Audacity's labels; choose one")
+        return files
 
 
 def destination_of(output: str, suffixes: Mapping[str, str] = SUFFIXES, formats: Sequence[str] = ()) -> Destination:

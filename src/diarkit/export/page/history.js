@@ -46,7 +46,7 @@ byId("undo").onclick = () => stepHistory(-1);
 byId("redo").onclick = () => stepHistory(1);
 byId("discard").onclick = () => {
   if (!confirm("Discard all corrections, and remove them from this browser?")) return;
-  keep({ edits: [], done: 0, saved: 0 });
+  keep({ edits: [], done: 0, saved: 0, file: null });
   replay();
 };
 whenever("corrected", () => {

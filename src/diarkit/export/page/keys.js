@@ -6,6 +6,9 @@ document.addEventListener("keydown", (event) => {
     // Text that has not been entered yet is the browser's to undo. Left to itself, it would also undo entered text.
     if (!["z", "y"].includes(key) || (isTyping && target.value !== target.defaultValue)) return;
     stepHistory(key === "y" || event.shiftKey ? 1 : -1);
+  } else if (["enter", "escape"].includes(key) && target.type === "text" && !event.isComposing) {
+    if (key === "escape") target.value = target.defaultValue;
+    target.blur(); // That enters the text, and gives the keys back to the page.
   } else if (key === " " && !isTyping && !target.matches("button, summary, audio, [type=file]")) {
     if (audio.paused) play();
     else audio.pause();
@@ -15,3 +18,5 @@ document.addEventListener("keydown", (event) => {
 });
 // After a click with the mouse, space is meant to pause, and not to press that button again.
 document.addEventListener("click", (event) => event.detail && event.target.closest("button, summary")?.blur());
+// While the player's own controls have the focus, Chromium tells the page of no key.
+audio.addEventListener("focus", () => audio.matches(":hover") && audio.blur());

@@ -28,9 +28,10 @@ function followSound() {
 }
 
 audio.addEventListener("timeupdate", followSound);
-// An edit makes new objects of the turns and words that it changes.
+// An edit makes new objects of the turns and words that it changes. The mark stays on its word, or else at its place.
 whenever("corrected", () => {
   const holder = markedWord && state.turns.find(({ lines }) => lines.some((words) => words.includes(markedWord)));
+  const place = Math.max(markedTurn?.lines.flat().indexOf(markedWord) ?? 0, 0);
   markedTurn = holder ?? state.turns[markedTurn?.id] ?? null;
-  if (!holder) markedWord = (markedTurn && markedWord && wordAt(markedTurn, markedWord.start)) ?? null;
+  if (!holder) markedWord = markedTurn?.lines.flat().slice(0, place + 1).at(-1) ?? null;
 });

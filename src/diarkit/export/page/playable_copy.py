@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 def playable_copy(audio: Path | None, page: Path) -> Path | None:
     """Write one if it is needed and not yet there. If none can be made, the page is still worth having."""
+    if audio and not audio.exists():
+        log.warning("%s: its audio is not at %s, so the page will ask for it", page, audio)
     if not audio or not audio.is_file() or plays_exactly(audio):
         return None
     import av

@@ -23,6 +23,7 @@ function playTurn(turn, word) {
 
 function pauseAt(turn, word) {
   audio.pause();
+  if (turn.speaker !== alone?.speaker) setAlone(null);
   mark(turn, word);
   if (audio.readyState) audio.currentTime = word.start;
 }

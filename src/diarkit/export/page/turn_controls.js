@@ -1,18 +1,17 @@
 // The controls that correct the marked turn and word.
 const wordField = byId("word");
 
+// The buttons are kept and updated, since new ones would lose the focus and a click under way.
 function showOwners() {
-  const button = (label, speaker) =>
-    element("button", { value: speaker, title: `Give the turn to ${label}`, onclick: () => give(speaker) }, label);
-  const owners = presentSpeakers().map((speaker) => button(state.names[speaker], speaker));
-  byId("owners").replaceChildren("Give to", ...owners, button("someone new", state.names.length));
-}
-
-function give(speaker) {
-  if (speaker === markedTurn.speaker) return;
-  const hadFocus = byId("owners").querySelector(":focus-visible");
-  correct("give", markedTurn.id, speaker);
-  if (hadFocus) byId("owners").querySelector(`[value="${speaker}"]`).focus();
+  const buttons = byId("owners").children, labels = [...state.names, "someone new"], present = presentSpeakers();
+  while (buttons.length < labels.length) {
+    const speaker = buttons.length, onclick = () => speaker === markedTurn.speaker || correct("give", markedTurn.id, speaker);
+    byId("owners").append(element("button", { value: speaker, onclick }));
+  }
+  [...buttons].forEach((button, speaker) => {
+    button.hidden = !present.includes(speaker) && speaker !== state.names.length;
+    if (button.textContent !== labels[speaker]) button.title = button.textContent = labels[speaker] ?? "";
+  });
 }
 
 // Before the marked word or, in a turn without words, at the playhead. Each part must get something.
@@ -41,10 +40,6 @@ byId("split").onclick = () => {
 };
 wordField.onfocus = () => audio.pause();
 wordField.onchange = () => correct("reword", ...indicesOf(markedTurn, markedWord), asOneLine(wordField.value));
-wordField.onkeydown = ({ key, isComposing }) => {
-  if (key === "Escape") wordField.value = wordField.defaultValue;
-  if (!isComposing && ["Enter", "Escape"].includes(key)) wordField.blur();
-};
 audio.addEventListener("timeupdate", () => (byId("split").disabled = !splitHere()));
 whenever("corrected", () => {
   showOwners();
