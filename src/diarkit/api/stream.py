@@ -66,7 +66,8 @@ class Stream:
                     f"sample_rate: this stream is at {self.sample_rate} Hz, not {sample_rate}; start another"
                 )
             block = self._checked(samples)
-            self.waiting.append(block) if len(block) else None
+            if len(block):
+                self.waiting.append(block)
             self.fed += len(block)
             pieces = []
             while self.fed >= (needed := (self.final + self.delay) * self.sample_rate // FRAME_RATE):
