@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -18,7 +19,7 @@ from diarkit.arrays import Array
 from diarkit.audio.containers import Window, wav_size
 from diarkit.audio.decoding import BLOCK, Decoder
 from diarkit.audio.mixing import Mixer, side_by_side
-from diarkit.audio.resampling import resample
+from diarkit.audio.resampling import Resampler, resample
 from diarkit.audio.sources import ArchiveEntry, Pipe, Source
 from diarkit.audio.tracks import Track, choose, first_frame, read_tracks, usual_centre
 from diarkit.errors import AudioError
@@ -69,6 +70,10 @@ class Audio:
         if channel is None and self.channels > 1:
             return map(Mixer(self.sample_rate, self.centre), self.blocks())
         return (block[:, (channel or 1) - 1] for block in self.blocks())
+
+    def mono_blocks_at(self, sample_rate: int, channel: int | None = None) -> Iterator[Array]:
+        """The same, resampled. Some blocks may be empty."""
+        return map(Resampler(self.sample_rate, sample_rate), chain(self.mono_blocks(channel), [None]))
 
 
 @dataclass(frozen=True)

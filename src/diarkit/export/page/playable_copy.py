@@ -5,7 +5,6 @@ It is made from the samples that were diarized, so it has their clock. FFmpeg is
 
 import logging
 from contextlib import suppress
-from itertools import chain
 from pathlib import Path
 
 from diarkit.audio.folders import PAGE_AUDIO_ENDING
@@ -61,7 +60,6 @@ def _encode(source: Path, key: str, target: Path) -> None:
     import av
 
     from diarkit.audio.reader import open_audio
-    from diarkit.audio.resampling import Resampler
 
     # Without `bitexact`, each copy would get a random id.
     with (
@@ -71,9 +69,8 @@ def _encode(source: Path, key: str, target: Path) -> None:
     ):
         container.metadata[SOURCE_TAG] = key
         stream = container.add_stream("libopus", RATE, ENCODING, layout="mono", format="flt")
-        blocks = map(Resampler(audio.sample_rate, RATE), chain(audio.mono_blocks(), [None]))
         written = 0
-        for block in filter(len, blocks):
+        for block in filter(len, audio.mono_blocks_at(RATE)):
             frame = av.AudioFrame.from_ndarray(block.clip(-1, 1)[None], "flt", "mono")
             frame.sample_rate, frame.pts = RATE, written
             container.mux(stream.encode(frame))
