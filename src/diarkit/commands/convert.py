@@ -71,8 +71,7 @@ def _require_words(results: Sequence[Result], origin: Path) -> None:
 
 
 def _write_each(results: Sequence[Result], target: Destination, formats: Sequence[str]) -> None:
-    if target.named and len(results) > 1:
-        raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")
+    target.require_a_file_each(len(results))
     for result in results:
         for form, file in target.files(result.recording, formats).items():
             result.write(file, form)

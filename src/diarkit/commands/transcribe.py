@@ -77,8 +77,7 @@ def run(arguments: argparse.Namespace) -> None:
         corpus.speech = read_speech(arguments.speech, corpus.sources)
     target = destination_of(arguments.output, WORD_SUFFIXES)
     formats = formats_from(arguments) or [target.named or "docx"]
-    if target.named and len(corpus.sources) > 1:
-        raise DiarkitError(f"{target.path}: holds one recording; give -o DIR to get a file for each")
+    target.require_a_file_each(len(corpus.sources))
     for file in (file for recording in corpus.sources for file in target.files(recording, formats).values()):
         require_savable(file)
     model, needs_voices = arguments.model, bool(arguments.voices or arguments.index_file)

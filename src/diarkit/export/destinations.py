@@ -32,6 +32,10 @@ class Destination(NamedTuple):
             raise DiarkitError(f"{files['txt']}: would be both the transcript and Audacity's labels; choose one")
         return files
 
+    def require_a_file_each(self, recordings: int) -> None:
+        if self.named and recordings > 1:
+            raise DiarkitError(f"{self.path}: holds one recording; give -o DIR to get a file for each")
+
 
 def destination_of(output: str, suffixes: Mapping[str, str] = SUFFIXES, formats: Sequence[str] = ()) -> Destination:
     """`output` is text, since a closing slash says that it is a folder."""
