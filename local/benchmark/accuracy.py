@@ -15,7 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from stopwatch import SENKO_ONCE, as_wavs
+from stopwatch import SENKO_ONCE, as_wavs, print_heading, print_row
 from threadpoolctl import threadpool_limits
 
 from diarkit.api.outcome import result_of
@@ -36,10 +36,6 @@ def cell(scores: list[Score]) -> str:
     return (
         f"**{total.der:.1f}** ({total.miss:.1f}, {total.false_alarm:.1f}, {total.confusion:.1f}) {right}/{len(scores)}"
     )
-
-
-def print_row(system: str, by_corpus: list[list[Score]]) -> None:
-    print(f"| `{system}` |", *(f"{cell(scores)} |" for scores in by_corpus), flush=True)
 
 
 def senko_scores(python: str, path: Path) -> Iterator[Score]:
@@ -88,13 +84,13 @@ with reporting_to_stderr(), threadpool_limits(1):
         systems[system] = load_settings(preset, dict(change.partition("=")[::2] for change in changes))
     first = systems[arguments.systems[0]]
     bench = Bench.of([read_labelled(path) for path in arguments.corpora], Model(arguments.model, first))
-    print("| system |", *(f"`{path.name}` |" for path in arguments.corpora))
-    print("|---" * (1 + len(arguments.corpora)) + "|")
+    print_heading("system", *(f"`{path.name}`" for path in arguments.corpora))
     for system, settings in systems.items():
         scored = list(zip(bench.cases, bench.scores(settings), strict=True))
         indices = range(len(arguments.corpora))
-        print_row(system, [[score for case, score in scored if case.corpus == index] for index in indices])
+        by_corpus = ([score for case, score in scored if case.corpus == index] for index in indices)
+        print_row(f"`{system}`", *map(cell, by_corpus))
     if arguments.senko:
-        print_row("senko", [list(senko_scores(arguments.senko, path)) for path in arguments.corpora])
+        print_row("`senko`", *(cell(list(senko_scores(arguments.senko, path))) for path in arguments.corpora))
     if arguments.confidence:
         report_confidence(bench, first)

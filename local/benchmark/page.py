@@ -16,6 +16,7 @@ from pathlib import Path
 from statistics import median
 
 from selenium import webdriver
+from stopwatch import print_heading, print_row
 
 from diarkit import Result, Turn
 from diarkit.annotation import Line
@@ -72,10 +73,9 @@ parser = script_parser(__doc__)
 parser.add_argument("--hours", nargs="+", type=float, default=[1, 10])
 arguments = parser.parse_args()
 
-print("| hours | MB | load |", *(f"{action} |" for action in ACTIONS))
-print("|---" * (3 + len(ACTIONS)) + "|")
+print_heading("hours", "MB", "load", *ACTIONS)
 with tempfile.TemporaryDirectory() as folder:
     for hours in arguments.hours:
         size = (page := Path(folder, "talk.html")).write_bytes(made_up_page(round(hours * 3600)).encode())
         times = map(median, zip(*(time_page(page) for _ in range(3)), strict=True))
-        print(f"| {hours:g} | {size / 1e6:.1f} |", *(f"{time:.0f} |" for time in times), flush=True)
+        print_row(f"{hours:g}", f"{size / 1e6:.1f}", *(f"{time:.0f}" for time in times))

@@ -1,4 +1,4 @@
-"""What the speed benchmarks share: making audio of any length, and timing a program. It needs Linux."""
+"""What the benchmarks share: making audio of any length, timing a program on Linux, and printing tables."""
 
 import itertools
 import os

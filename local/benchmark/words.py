@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from stopwatch import print_heading, print_row
 
 from diarkit import Diarizer
 from diarkit.api.transcribing import recognise
@@ -104,8 +105,7 @@ def earlier_in_sentence(words: list[Word], index: int) -> Iterator[Word]:
 
 
 def main() -> None:
-    print("| recording |", *(f"{column} |" for column in COLUMNS))
-    print("|---" * (1 + len(COLUMNS)) + "|")
+    print_heading("recording", *COLUMNS)
     diarizer, total = Diarizer(), np.zeros(len(COLUMNS), int)
     for file in arguments.audio:
         transcript = transcribed(mixed := read_mono(file, SAMPLE_RATE), file.stem)
@@ -114,8 +114,8 @@ def main() -> None:
             for speaker, samples in enumerate(each_speaker_alone(file, mixed))
         ]
         total += (row := counts(transcript, true_speakers(words_of(transcript), alone), diarizer(file).turns))
-        print(f"| `{file.stem}` |", *(f"{count} |" for count in row), flush=True)
-    print("| all |", *(f"{count} |" for count in total))
+        print_row(f"`{file.stem}`", *row)
+    print_row("all", *total)
 
 
 parser = script_parser(__doc__)
