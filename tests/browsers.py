@@ -2,6 +2,10 @@
 
 import os
 import shutil
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -48,6 +52,17 @@ def firefox():
     driver = webdriver.Firefox(options, webdriver.FirefoxService(GECKODRIVER))
     driver.set_window_size(1200, 900)
     return driver
+
+
+@contextmanager
+def serving(folder, handler=SimpleHTTPRequestHandler):
+    """Web Audio is not allowed to hear a file from the disk."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
 
 
 def wait_for(browser, condition):

@@ -3,13 +3,10 @@
 import json
 import re
 import shutil
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import soundfile
-from browsers import IN_CHROMIUM, chromium, wait_for
+from browsers import IN_CHROMIUM, chromium, serving, wait_for
 from conftest import DEMO, command, recipe
 from pages import TURNS, open_and_note_seeks, write_talk
 
@@ -143,15 +140,10 @@ def test_the_index_explains_what_it_cannot_score():
 def talk(request, browser, tmp_path, demo):
     """A page with words, opened from the disk or from a server that has no ranges."""
     write_talk(tmp_path, demo)
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        try:
-            folder = tmp_path.as_uri() if request.param == "file" else f"http://127.0.0.1:{server.server_port}"
-            open_and_note_seeks(browser, f"{folder}/talk.html")
-            yield
-            browser.get("about:blank")
-        finally:
-            server.shutdown()
+    with serving(tmp_path) as site:
+        open_and_note_seeks(browser, f"{tmp_path.as_uri() if request.param == 'file' else site}/talk.html")
+        yield
+        browser.get("about:blank")
 
 
 def wait_until_played_from(browser, time):

@@ -2,16 +2,15 @@
 
 import io
 import threading
-from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from http.server import SimpleHTTPRequestHandler
 
 import av
 import numpy as np
 import pytest
 import soundfile
-from browsers import IN_CHROMIUM, IN_FIREFOX, chromium, firefox, wait_for
+from browsers import IN_CHROMIUM, IN_FIREFOX, chromium, firefox, serving, wait_for
 from conftest import recipe
 from scipy.signal import correlate
 
@@ -177,17 +176,6 @@ def test_a_page_is_written_though_no_copy_can_be(tmp_path, caplog):
 def browser(request):
     with request.param() as driver:
         yield driver
-
-
-@contextmanager
-def serving(folder, handler=SimpleHTTPRequestHandler):
-    """Web Audio is not allowed to hear a file from the disk."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
 def open_with_audio(browser, address):
